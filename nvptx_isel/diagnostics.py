@@ -1,0 +1,140 @@
+"""What the compiler says about its input, as data and as plain text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["error", "warning", "note"]
+
+CODES: dict[str, tuple[Severity, str]] = {
+    "usage": ("error", "An option or argument has a value that cannot be used."),
+    "io": ("error", "A file cannot be read or written."),
+    "bitcode": ("error", "LLVM 22 cannot read the bitcode."),
+    "limit": ("error", "The input is past a limit on size, nesting, time or memory."),
+    "syntax": ("error", "The text is not LLVM IR."),
+    "table": ("error", "A table file is broken."),
+    "triple": ("error", "The module is not for 64-bit NVPTX."),
+    "no-target": ("error", "Neither the options nor the module name one known target."),
+    "unknown-intrinsic": ("error", "No table has this name, and LLVM 22 does not know it."),
+    "intrinsic-use": ("error", "An intrinsic is used other than by a direct call."),
+    "signature": ("error", "The types of a call match no signature of its intrinsic, old or new."),
+    "not-constant": ("error", "An immediate operand is not an integer constant."),
+    "immediate-range": ("error", "An immediate operand is out of its range."),
+    "no-such-form": ("error", "The name and immediates ask for an instruction that PTX does not have."),
+    "target-feature": ("error", "The target lacks a feature that the call needs."),
+    "ptx-version": ("error", "The PTX version is too old for the target or for the call."),
+    "newer-ir": ("error", "The IR uses a construct of LLVM 23 or 24 that LLVM 22 cannot express."),
+    "invalid-ir": ("error", "LLVM's verifier rejects the module."),
+    "cannot-select": ("error", "LLVM 22 has no instruction on this target for code outside the tables."),
+    "llvm": ("error", "LLVM stopped with an error of its own, or its process died."),
+    "ptxas": ("error", "ptxas is missing, is too old, or rejects the PTX."),
+    "misaligned": ("warning", "An address is less aligned than the hardware needs."),
+    "tensor-map-space": ("warning", "A tensor map is in local or shared memory."),
+    "copy-size": ("warning", "The size of a bulk copy is not a multiple of 16."),
+    "operand-range": ("warning", "A constant operand is larger than the hardware takes."),
+    "override-coordinate": ("warning", "A coordinate is not zero under a size or stride override."),
+    "negative-coordinate": ("warning", "A store starts at a negative coordinate."),
+    "multicast-mask": ("warning", "A multicast mask names no CTA, or one outside the cluster."),
+    "barrier-layout": ("warning", "Validity is reported to a barrier without `layout::v1`."),
+    "slow-cluster-load": ("warning", "The target runs a cluster-form load through a driver helper."),
+    "slow-multicast": ("warning", "ptxas advises against multicast on the target."),
+    "data-layout": ("warning", "The data layout and the short-pointer option disagree."),
+    "llvm-warning": ("warning", "LLVM compiled the module and printed a warning."),
+    "aligned-shared": ("note", "`--align-shared` raised the alignment of a global."),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnostic:
+    """One error, warning or note. Lines and columns count characters from 1."""
+
+    severity: Severity
+    code: str
+    message: str
+    file: str
+    line: int | None = None
+    column: int | None = None
+    operand: str | None = None
+    """The name of the operand at fault."""
+    excerpt: str | None = None
+    """The source line, cut to a window when it is long."""
+    underline: str | None = None
+    """Spaces and carets that mark the culprit in `excerpt`."""
+    notes: tuple[str, ...] = ()
+    help: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return "".join(text for text, _ in styled(self))
+
+
+def styled(diagnostic: Diagnostic) -> Iterator[tuple[str, str]]:
+    """The text of a diagnostic in pieces, each with its rich style."""
+    d = diagnostic
+    colour = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}[d.severity]
+    yield printable(d.file if d.line is None else f"{d.file}:{d.line}:{d.column}") + ": ", "bold"
+    yield f"{d.severity}: ", colour
+    yield printable(d.message), "bold"
+    yield f" [{d.code}]", "dim"
+    if d.excerpt is not None:
+        number = f"{d.line:>5}"
+        yield f"\n{number} | ", "blue"
+        yield d.excerpt, ""
+        yield f"\n{' ' * len(number)} | ", "blue"
+        yield f"{d.underline} {d.operand or ''}".rstrip(), colour
+    for label, lines in ("note", d.notes), ("help", d.help):
+        for line in lines:
+            yield f"\n{label}: ", "bold cyan"
+            yield printable(line), ""
+
+
+def printable(text: str) -> str:
+    """`text` with one visible character for each that could break a line or drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
+
+
+def about_file(
+    file: str, code: str, message: str, *, notes: Iterable[str] = (), help: Iterable[str] = ()
+) -> Diagnostic:
+    """A diagnostic that has no line."""
+    severity = CODES[code][0]
+    return Diagnostic(
+        severity=severity, code=code, message=message, file=file, notes=tuple(notes), help=tuple(help)
+    )
+
+
+class CompileError(Exception):
+    """The input cannot be compiled. `diagnostics` holds every error, and any warnings."""
+
+    diagnostics: tuple[Diagnostic, ...]
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__(*diagnostics)
+        self.diagnostics = diagnostics
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+class UsageError(CompileError, ValueError):
+    """An option or argument is wrong, whatever the input."""
+
+
+def usage_error(message: str, *help: str) -> UsageError:
+    return UsageError(about_file("nvptx-isel", "usage", message, help=help))
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> list[str]:
+    """A help line with the nearest choice, if one is near."""
+    import difflib
+
+    return [f"did you mean {near}?" for near in difflib.get_close_matches(word[:200], list(choices), 1)]
+
+
+def listed(words: Iterable[str], joint: str = "and") -> str:
+    """`a, b and c`."""
+    *rest, last = words
+    return f"{', '.join(rest)} {joint} {last}" if rest else last

@@ -1,0 +1,143 @@
+"""The read step: find calls to intrinsics, and their declarations, with their positions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..diagnostics import Diagnostic
+from .source import Source, Span
+from .syntax import (
+    END,
+    NAME,
+    START,
+    Operand,
+    closing,
+    hidden,
+    plain_name,
+    read_operand,
+    read_type,
+    skip_attributes,
+    spans,
+    split,
+)
+
+# The second group is the usual argument list, with brackets one level deep.
+_REFERENCE = re.compile(
+    rf'(@(?:llvm\.[-\w.$]*+|"{hidden("llvm")}[^"]*"))(?:\(((?:[^()]++|\([^()]*+\))*+)\))?', re.A
+)
+_KEYWORD = re.compile(rf"{START}(?:call|declare|define|invoke|callbr){END}", re.A)
+_OPENING = re.compile(r"\s*\(")
+_LEAD_IN = re.compile(rf"(?:%{NAME}\s*=\s*)?(?:{START}(?:tail|musttail|notail)\s+)?{START}call{END}", re.A)
+_DECLARATION_TAIL = re.compile(
+    r'(?:\s*(?:#\d+|"[^"]*"(?:\s*=\s*"[^"]*")?'
+    r"|(?!(?:declare|define|attributes|target|source_filename|module|uselistorder\w*)\b)"
+    r"\w+(?:\s*\((?:[^()]|\([^()]*\))*+\))?))*+",
+    re.A,
+)
+
+
+class Call(NamedTuple):
+    """A call or a declaration."""
+
+    name: str
+    returns: str
+    operands: tuple[Operand, ...]
+    keyword: int
+    """Where `call` or `declare` stands."""
+    callee: int
+    """Where the `@` stands."""
+    opening: int
+    """Where the `(` stands."""
+    end: int
+    """Just past the `)`."""
+
+    def name_span(self, source: Source) -> Span:
+        return self.callee, self.callee + len(source.masked[self.callee : self.opening].rstrip())
+
+    def operand_spans(self, source: Source) -> list[Span]:
+        return spans(source.masked, self.opening + 1, self.end - 1)
+
+    def statement_start(self, source: Source) -> int:
+        """Where the instruction begins: at its result or `tail` marker, if it has one."""
+        after = source.masked.rfind("@", 0, self.keyword) + 1
+        return [*_LEAD_IN.finditer(source.masked, after, self.keyword + 4)][-1].start()
+
+    def declaration_end(self, source: Source) -> int:
+        """Just past the attributes of a declaration."""
+        tail = _DECLARATION_TAIL.match(source.masked, self.end)
+        return tail.end() if tail else self.end
+
+
+class Uses(NamedTuple):
+    calls: list[Call]
+    declarations: list[Call]
+    errors: list[Diagnostic]
+
+
+class _CutInTwo(Exception):
+    """A comma inside brackets was taken for the end of an operand."""
+
+
+class _Operands(dict[str, Operand]):
+    """Operands by their text. A module repeats few of them many times."""
+
+    def __missing__(self, text: str) -> Operand:
+        if "," in text or sum(map(text.count, "([{<")) != sum(map(text.count, ")]}>")):
+            raise _CutInTwo
+        operand = self[text] = read_operand(text)
+        return operand
+
+    def read_list(self, text: str) -> tuple[Operand, ...]:
+        try:
+            return tuple(map(self.__getitem__, text.split(", "))) if text.strip() else ()
+        except _CutInTwo:
+            return tuple(self.get(item) or self.setdefault(item, read_operand(item)) for item in split(text))
+
+
+def find_uses(source: Source, wanted: Callable[[str], bool]) -> Uses:
+    """Every use of an `llvm.*` function whose name is `wanted`."""
+    text, uses, read_list = source.masked, Uses([], [], []), _Operands().read_list
+    names: dict[str, str] = {}
+    position = 0
+    while reference := _REFERENCE.search(text, position):
+        token, arguments = reference.groups()
+        name = names.get(token)
+        if name is None:
+            plain = plain_name(token)[1:]
+            name = names[token] = plain if wanted(plain) else ""
+        callee, position = reference.span(1)
+        if not name:
+            continue
+        if text.endswith(" call void ", 0, callee):
+            word, keyword, returns = "call", callee - 10, "void"
+        else:
+            word, keyword, returns = _read_head(text, callee)
+        opening, end = position, reference.end()
+        if arguments is None:
+            bracket = _OPENING.match(text, position)
+            opening = bracket.end() - 1 if bracket else -1
+            end = closing(text, opening) if bracket else -1
+            arguments = text[opening + 1 : end - 1] if end > 0 else ""
+        if opening < 0 or word not in ("call", "declare"):
+            message = f"{name} is an intrinsic, so it can only be declared and called directly"
+            uses.errors.append(source.report("intrinsic-use", message, (callee, position)))
+        elif end < 0 or text[end - 1] != ")":
+            uses.errors.append(source.report("syntax", "this argument list never closes", (opening, opening + 1)))
+            break
+        else:
+            found = uses.calls if word == "call" else uses.declarations
+            found.append(Call(name, returns, read_list(arguments), keyword, callee, opening, end))
+            position = end
+    return uses
+
+
+def _read_head(text: str, callee: int) -> tuple[str, int, str]:
+    """The keyword before a callee, its position, and the result type."""
+    keywords = [*_KEYWORD.finditer(text, text.rfind("@", 0, callee) + 1, callee)]
+    if not keywords:
+        return "", callee, ""
+    head = re.sub(rf"!{NAME}", "", text[keywords[-1].end() : callee])
+    returns, _ = read_type(head, skip_attributes(head, 0, before_type=True))
+    return keywords[-1][0], keywords[-1].start(), returns

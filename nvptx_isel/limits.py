@@ -1,0 +1,12 @@
+"""Hard limits on one module. docs/limits.md says how each one shows."""
+
+MAX_INPUT_BYTES = 64 << 20
+MAX_NESTING = 256
+DEFAULT_TIMEOUT = 60.0
+MAX_WORKER_MEMORY = 4 << 30
+
+MAX_TABLE_BYTES = 1 << 20
+MAX_FORMS = 50_000
+"""Forms of one family, and names of one respelling rule."""
+MAX_COUNT = 256
+"""Operands that one parameter row can stand for."""

@@ -1,0 +1,1 @@
+"""The tables: their model, and how TOML files become it."""

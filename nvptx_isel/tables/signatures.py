@@ -1,0 +1,130 @@
+"""Expand a family into signatures, and into the spellings by which a call can reach them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+from ..ir.syntax import address_space
+from ..limits import MAX_COUNT
+from .node import table_error
+from .rules import HOLE, Facts, Family, Legacy, Param, Refusal, fill, holds, spelled
+
+
+class Slot(NamedTuple):
+    """One position in a call."""
+
+    label: str
+    """The parameter's name, with an index if it repeats: `coords[1]`."""
+    type: str
+    param: Param
+
+
+class Signature:
+    """One name with one list of types."""
+
+    def __init__(self, family: Family, axes: Facts, slots: list[Slot]) -> None:
+        self.family = family
+        self.axes = axes
+        self.slots = tuple(slots)
+        overloads = {slot.param.name: slot.type for slot in slots if slot.param.overloaded}
+        self.name = base_name(family, axes) + "".join(map(_suffix, overloads.values()))
+        self.types = tuple(slot.type for slot in slots)
+        self.immediates = tuple(i for i, slot in enumerate(slots) if slot.param.values)
+        self.facts = {**axes, **{s.param.name: s.type for s in slots if not s.param.values}, "family": family.key}
+        results = family.returns
+        self.returns = f"{{ {', '.join(results)} }}" if len(results) > 1 else results[0] if results else "void"
+
+    def positions(self, name: str) -> list[int]:
+        return [i for i, slot in enumerate(self.slots) if slot.param.name == name]
+
+    def facts_with(self, immediates: tuple[int, ...]) -> dict[str, str]:
+        values = zip(self.immediates, immediates, strict=True)
+        return {**self.facts, **{self.slots[i].param.name: str(value) for i, value in values}}
+
+    def refusal(self, facts: Facts) -> Refusal | None:
+        return next((row for row in self.family.refuse if holds(row.when, facts)), None)
+
+    def domain(self) -> Iterator[tuple[int, ...]]:
+        """Every valid choice of immediates."""
+        choices = product(*(self.slots[i].param.values or () for i in self.immediates))
+        return (choice for choice in choices if not self.refusal(self.facts_with(choice)))
+
+
+class Spelling(NamedTuple):
+    """A list of argument types that means a signature, today's or an older one."""
+
+    signature: Signature
+    types: tuple[str, ...]
+    sources: tuple[int | None, ...]
+    """For each slot, the argument that fills it."""
+    implied: Facts
+    """Immediates that the old name spells. Other missing operands are 0."""
+    legacy: Legacy | None
+
+
+def _suffix(type_: str) -> str:
+    """A type as LLVM writes it in the name of an overloaded intrinsic."""
+    space = address_space(type_)
+    if space is not None:
+        return f".p{space}"
+    element = type_.removeprefix("<2 x ").removesuffix(">")
+    scalar = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}.get(element, element)
+    return f".v2{scalar}" if element != type_ else f".{scalar}"
+
+
+def base_name(family: Family, axes: Facts) -> str:
+    return fill(family.name, spelled(axes, family.spell))
+
+
+def signatures(family: Family, axes: Facts) -> Iterator[Signature]:
+    """The signatures of one form of a family: one for each choice of overloaded types."""
+    params = [param for param in family.params if holds(param.when, axes)]
+    for types in product(*(param.types for param in params)):
+        slots = []
+        for param, type_ in zip(params, types, strict=True):
+            if param.count is None:
+                slots.append(Slot(param.name, type_, param))
+            else:
+                slots += [Slot(f"{param.name}[{i}]", type_, param) for i in range(_count(param, axes))]
+        yield Signature(family, axes, slots)
+
+
+def _count(param: Param, axes: Facts) -> int:
+    if isinstance(param.count, int):
+        return param.count
+    axis, *offset = re.split(r"(?=[-+])", param.count or "")
+    value = axes.get(axis, "")
+    count = int(value) + sum(map(int, offset)) if re.fullmatch("[0-9]{1,4}", value) else -1
+    if not 0 <= count <= MAX_COUNT:
+        raise table_error(param.origin, f"count {param.count!r} is not a number from 0 to {MAX_COUNT} in every form")
+    return count
+
+
+def legacy_names(family: Family, axes: Facts, legacy: Legacy) -> Iterator[tuple[str, Facts]]:
+    """The old names of one form, each with the immediates that it spells."""
+    if not holds({key: values for key, values in legacy.when.items() if key in axes}, axes):
+        return
+    holes = HOLE.findall(legacy.name)
+    named = [p for p in family.params if p.name in holes and p.values and holds(p.when, axes)]
+    words = spelled(axes, family.spell)
+    for values in product(*(param.values or () for param in named)):
+        pairs = list(zip(named, values, strict=True))
+        labels = {param.name: param.label(value) or str(value) for param, value in pairs}
+        yield fill(legacy.name, words | labels), {param.name: str(value) for param, value in pairs}
+
+
+def current_spelling(signature: Signature) -> Spelling:
+    return Spelling(signature, signature.types, tuple(range(len(signature.slots))), {}, None)
+
+
+def legacy_spellings(signature: Signature, legacy: Legacy, implied: Facts) -> Iterator[Spelling]:
+    if not holds(legacy.when, signature.facts):
+        return
+    kept = [slot for slot in signature.slots if slot.param.name not in legacy.missing]
+    sources = tuple(kept.index(slot) if slot in kept else None for slot in signature.slots)
+    choices = [dict.fromkeys([slot.type, legacy.cast.get(slot.param.name, slot.type)]) for slot in kept]
+    for types in product(*choices):
+        yield Spelling(signature, types, sources, implied, legacy)
