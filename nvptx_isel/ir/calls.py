@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..diagnostics import Diagnostic
-from .source import Source, Span
+from .source import Edit, Source, Span
 from .syntax import (
     END,
     NAME,
@@ -64,16 +64,26 @@ class Call(NamedTuple):
         after = source.masked.rfind("@", 0, self.keyword) + 1
         return [*_LEAD_IN.finditer(source.masked, after, self.keyword + 4)][-1].start()
 
-    def declaration_end(self, source: Source) -> int:
-        """Just past the attributes of a declaration."""
+    def removal(self, source: Source) -> Edit:
+        """The edit that deletes a declaration with its attributes."""
         tail = _DECLARATION_TAIL.match(source.masked, self.end)
-        return tail.end() if tail else self.end
+        return self.keyword, tail.end() if tail else self.end, ""
 
 
 class Uses(NamedTuple):
     calls: list[Call]
     declarations: list[Call]
     errors: list[Diagnostic]
+
+    def partition(self, is_first: Callable[[str], bool]) -> tuple[Uses, Uses]:
+        """The calls and declarations whose names pass a test, and the rest."""
+        first = set(filter(is_first, {call.name for call in [*self.calls, *self.declarations]}))
+        return self._named(lambda name: name in first), self._named(lambda name: name not in first)
+
+    def _named(self, wanted: Callable[[str], bool]) -> Uses:
+        return Uses(
+            [c for c in self.calls if wanted(c.name)], [d for d in self.declarations if wanted(d.name)], []
+        )
 
 
 class _CutInTwo(Exception):
@@ -124,7 +134,9 @@ def find_uses(source: Source, wanted: Callable[[str], bool]) -> Uses:
             message = f"{name} is an intrinsic, so it can only be declared and called directly"
             uses.errors.append(source.report("intrinsic-use", message, (callee, position)))
         elif end < 0 or text[end - 1] != ")":
-            uses.errors.append(source.report("syntax", "this argument list never closes", (opening, opening + 1)))
+            uses.errors.append(
+                source.report("syntax", "this argument list never closes", (opening, opening + 1))
+            )
             break
         else:
             found = uses.calls if word == "call" else uses.declarations

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
 
@@ -14,7 +14,7 @@ from .syntax import mask
 
 Span = tuple[int, int]
 Edit = tuple[int, int, str]
-"""Replace the text from start to end. Edits never overlap."""
+"""Replace the text from start to end. An edit inside another one is dropped."""
 
 _WINDOW = 70
 _DEPTH_STEP = bytes.maketrans(b"([{<)]}>", b"\x01" * 4 + b"\xff" * 4)
@@ -40,11 +40,15 @@ class Source:
         self._check_nesting()
 
     def _check_nesting(self) -> None:
-        steps = memoryview(self.masked.encode("utf-8", "ignore").translate(_DEPTH_STEP, _NOT_BRACKETS)).cast("b")
+        steps = memoryview(self.masked.encode("utf-8", "ignore").translate(_DEPTH_STEP, _NOT_BRACKETS)).cast(
+            "b"
+        )
         if max(accumulate(steps), default=0) > MAX_NESTING:
             brackets = zip(re.finditer(r"[()\[\]{}<>]", self.masked), accumulate(steps), strict=True)
             span = next(bracket.span() for bracket, depth in brackets if depth > MAX_NESTING)
-            raise CompileError(self.report("limit", f"brackets nest deeper than the limit of {MAX_NESTING}", span))
+            raise CompileError(
+                self.report("limit", f"brackets nest deeper than the limit of {MAX_NESTING}", span)
+            )
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -95,21 +99,26 @@ class Source:
         return (before + culprit + after).rstrip(), " " * _cells(before) + "^" * max(1, _cells(culprit))
 
     def edited(self, edits: Iterable[Edit]) -> str:
-        pieces, done = [], 0
-        for start, end, new in sorted(edits):
+        pieces: list[str] = []
+        done = 0
+        for start, end, new in _outermost(edits):
             pieces += self.text[done:start], new
             done = end
         return "".join([*pieces, self.text[done:]])
 
-    def blank(self, start: int, end: int, new: str = "") -> Edit:
-        """An edit that keeps the line count."""
-        return start, end, new + "\n" * (self.text.count("\n", start, end) - new.count("\n"))
+
+def _outermost(edits: Iterable[Edit]) -> Iterator[Edit]:
+    done = 0
+    for edit in sorted(edits):
+        if edit[0] >= done:
+            done = edit[1]
+            yield edit
 
 
 def original_span(edits: Iterable[Edit], offset: int) -> Span:
     """Where an offset into the edited text came from: one point, or the whole of a replaced span."""
     growth = 0
-    for start, end, new in sorted(edits):
+    for start, end, new in _outermost(edits):
         if offset < start + growth:
             break
         if offset < start + growth + len(new):

@@ -62,7 +62,11 @@ def plain_name(token: str) -> str:
 
 def quote(text: str) -> str:
     """An IR string literal that holds `text`."""
-    return '"' + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in text.encode()) + '"'
+    return (
+        '"'
+        + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in text.encode())
+        + '"'
+    )
 
 
 def closing(text: str, opening: int) -> int:

@@ -80,10 +80,16 @@ def _read_files(folder: str, shown_as: str) -> Iterator[Node]:
 
 def _build(directories: Sequence[str]) -> Model:
     intrinsics, patterns = _Folder("intrinsics", directories), _Folder("patterns", directories)
-    targets = sorted((schema.read_target(*entry) for entry in patterns.keyed["target"].items()), key=lambda t: t[1:3])
+    targets = sorted(
+        (schema.read_target(*entry) for entry in patterns.keyed["target"].items()), key=lambda t: t[1:3]
+    )
     by_name = {target.name: target for target in targets}
-    features = {key: schema.read_feature(key, node, by_name) for key, node in patterns.keyed["feature"].items()}
-    versions = {node.version() for node in patterns.added["ptx_versions"]} | {target.ptx for target in targets}
+    features = {
+        key: schema.read_feature(key, node, by_name) for key, node in patterns.keyed["feature"].items()
+    }
+    versions = {node.version() for node in patterns.added["ptx_versions"]} | {
+        target.ptx for target in targets
+    }
     versions |= {row.ptx for feature in features.values() for row in feature.on if row.ptx}
     name_words = schema.read_spelling(intrinsics.keyed["spell"])
     opcode_words = schema.read_spelling(patterns.keyed["spell"])
@@ -99,7 +105,9 @@ def _build(directories: Sequence[str]) -> Model:
         targets=by_name,
         features=features,
         hazards=[schema.read_hazard(node, by_name) for node in patterns.added["hazard"]],
-        respellings=dict(row for node in intrinsics.keyed["respell"].values() for row in schema.read_respelling(node)),
+        respellings=dict(
+            row for node in intrinsics.keyed["respell"].values() for row in schema.read_respelling(node)
+        ),
         ptx_versions=sorted(versions),
         owned=tuple(node.text(r"llvm\.[\w.]+", "the start of a name") for node in intrinsics.added["owned"]),
         not_owned=tuple(node.text() for node in intrinsics.added["not_owned"]),
@@ -122,7 +130,9 @@ def load(directories: Sequence[str]) -> Model:
         folders = [os.path.join(directory, kind) for kind in _KEYED]
         if not any(os.path.isdir(folder) and _table_files(folder) for folder in folders):
             problem = "has no table files" if os.path.isdir(directory) else "is not a directory"
-            raise usage_error(f"{directory} {problem}", "tables go in DIR/intrinsics/*.toml and DIR/patterns/*.toml")
+            raise usage_error(
+                f"{directory} {problem}", "tables go in DIR/intrinsics/*.toml and DIR/patterns/*.toml"
+            )
     model = _build(directories)
     prove(model)
     return model

@@ -73,6 +73,18 @@ class Model:
         """Every name that a call may use, today's and older."""
         return list(self._index)
 
+    @cached_property
+    def _words(self) -> dict[str, frozenset[str]]:
+        return {signature.name: frozenset(signature.name.split(".")) for signature in self.signatures()}
+
+    def nearest_names(self, name: str) -> list[str]:
+        """Today's names that are most like `name`, best first."""
+        from difflib import get_close_matches
+
+        words = frozenset(name[:200].split("."))
+        near = sorted(self._words, key=lambda other: len(words ^ self._words[other]))
+        return get_close_matches(name[:200], near[:16], 3)
+
     def signatures_of(self, family: Family, form: int) -> list[Signature]:
         key = family.key, form
         return self._signatures.get(key) or self._signatures.setdefault(
@@ -98,7 +110,9 @@ class Model:
     def _expand(self, name: str) -> Iterator[Spelling]:
         for family, form, legacy, implied in self._index[name]:
             for signature in self.signatures_of(family, form):
-                yield from legacy_spellings(signature, legacy, implied) if legacy else [current_spelling(signature)]
+                yield from (
+                    legacy_spellings(signature, legacy, implied) if legacy else [current_spelling(signature)]
+                )
 
     def owns(self, name: str) -> bool:
         claimed = name.startswith(self._owned) and not name.startswith(self._not_owned)

@@ -55,7 +55,9 @@ def _check_names(family: Family, pattern: Pattern) -> None:
     for legacy in family.legacy:
         _known(legacy.origin, "axis or immediate", HOLE.findall(legacy.name), axes | immediates)
         _known(legacy.origin, "parameter", legacy.missing, params)
-        pointers = {p.name for p in family.params if address_space(p.types[0]) is not None and p.count is None}
+        pointers = {
+            p.name for p in family.params if address_space(p.types[0]) is not None and p.count is None
+        }
         _known(legacy.origin, "pointer parameter", legacy.cast, pointers)
         for param in family.params:
             takes_zero = param.types[0][0] == "i" and (not param.values or 0 in param.values)
@@ -126,7 +128,9 @@ def _check_signature(signature: Signature) -> None:
     seen: dict[str, Param] = {}
     for slot in signature.slots:
         if seen.setdefault(slot.param.name, slot.param) is not slot.param:
-            raise table_error(slot.param.origin, f"{signature.name} has two parameters named {slot.param.name}")
+            raise table_error(
+                slot.param.origin, f"{signature.name} has two parameters named {slot.param.name}"
+            )
 
 
 def _check_overlaps(model: Model) -> None:

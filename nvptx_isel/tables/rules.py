@@ -10,6 +10,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ..diagnostics import listed
+
 Facts = Mapping[str, str]
 When = Mapping[str, tuple[str, ...]]
 Spelling = Mapping[str, Mapping[str, str]]
@@ -58,6 +60,13 @@ class Param(NamedTuple):
 
     def label(self, value: int) -> str | None:
         return self.labels[value - self.values.start] if self.labels and self.values else None
+
+    def choices(self) -> str:
+        """The values of an immediate, in words."""
+        values = self.values or range(0)
+        if len(values) > 8:
+            return f"{values[0]} to {values[-1]}"
+        return listed((f"{v} ({self.label(v)})" if self.labels else str(v) for v in values), "or")
 
 
 class Legacy(NamedTuple):

@@ -104,7 +104,9 @@ def _read_param(node: Node) -> Param:
     labels = tuple(label.text(r"[\w:.]+", "a word") for label in node.get("labels", []).items())
     if labels and len(labels) != len(values or ()):
         raise node.get("labels").error("must have one label for each value of range")
-    return Param(node.get("name").text(*_WORD), types, overloaded, count, values, labels, node.when(), node.origin)
+    return Param(
+        node.get("name").text(*_WORD), types, overloaded, count, values, labels, node.when(), node.origin
+    )
 
 
 def _read_legacy(node: Node, family_name: str) -> Legacy:
@@ -178,7 +180,9 @@ def read_feature(name: str, node: Node, targets: dict[str, Target]) -> Feature:
 def read_pattern(
     node: Node, shared: Mapping[str, dict[str, Node]], spell: Spelling, features: dict[str, Feature]
 ) -> Pattern:
-    node.only("opcode", "separator", "operands", "spell", "gate", "keep", "literal", "requires", "alternative")
+    node.only(
+        "opcode", "separator", "operands", "spell", "gate", "keep", "literal", "requires", "alternative"
+    )
     gates = {**shared["gate"], **dict(node.get("gate", {}).entries())}
     requires = _rows(node.get("requires", []), shared["requires"], "shared array of requirements")
     keep = [row.only("operand", "when") for row in node.get("keep", []).items()]
@@ -206,12 +210,18 @@ def _read_requirement(node: Node, features: dict[str, Feature]) -> Requirement:
 
 def read_hazard(node: Node, targets: dict[str, Target]) -> Hazard:
     node.only("check", "operands", "limit", "why", "except_on", "when")
-    checks = [code for code, (severity, _) in CODES.items() if severity == "warning" and code not in _NOT_HAZARDS]
+    checks = [
+        code for code, (severity, _) in CODES.items() if severity == "warning" and code not in _NOT_HAZARDS
+    ]
     check = node.get("check").text()
     if check not in checks:
         raise node.get("check").error(f"there is no check {check!r}", did_you_mean(check, checks))
     limit = node.get("limit", None if check in ("misaligned", "copy-size", "operand-range") else 1)
-    if check == "misaligned" and (limit.expect(int).bit_count() != 1 or limit.expect(int) > 1 << 30):
+    if (
+        check == "misaligned"
+        and isinstance(limit.value, int)
+        and limit.value not in [1 << n for n in range(31)]
+    ):
         raise limit.error("must be a power of two")
     if type(limit.value) is int and limit.expect(int) < 1:
         raise limit.error("must be positive")

@@ -33,9 +33,15 @@ class Signature:
         self.name = base_name(family, axes) + "".join(map(_suffix, overloads.values()))
         self.types = tuple(slot.type for slot in slots)
         self.immediates = tuple(i for i, slot in enumerate(slots) if slot.param.values)
-        self.facts = {**axes, **{s.param.name: s.type for s in slots if not s.param.values}, "family": family.key}
+        self.facts = {
+            **axes,
+            **{s.param.name: s.type for s in slots if not s.param.values},
+            "family": family.key,
+        }
         results = family.returns
-        self.returns = f"{{ {', '.join(results)} }}" if len(results) > 1 else results[0] if results else "void"
+        self.returns = (
+            f"{{ {', '.join(results)} }}" if len(results) > 1 else results[0] if results else "void"
+        )
 
     def positions(self, name: str) -> list[int]:
         return [i for i, slot in enumerate(self.slots) if slot.param.name == name]
@@ -43,6 +49,10 @@ class Signature:
     def facts_with(self, immediates: tuple[int, ...]) -> dict[str, str]:
         values = zip(self.immediates, immediates, strict=True)
         return {**self.facts, **{self.slots[i].param.name: str(value) for i, value in values}}
+
+    def words(self, facts: Facts) -> dict[str, str]:
+        """Facts as the family's names spell them."""
+        return spelled(facts, self.family.spell)
 
     def refusal(self, facts: Facts) -> Refusal | None:
         return next((row for row in self.family.refuse if holds(row.when, facts)), None)
@@ -99,7 +109,9 @@ def _count(param: Param, axes: Facts) -> int:
     value = axes.get(axis, "")
     count = int(value) + sum(map(int, offset)) if re.fullmatch("[0-9]{1,4}", value) else -1
     if not 0 <= count <= MAX_COUNT:
-        raise table_error(param.origin, f"count {param.count!r} is not a number from 0 to {MAX_COUNT} in every form")
+        raise table_error(
+            param.origin, f"count {param.count!r} is not a number from 0 to {MAX_COUNT} in every form"
+        )
     return count
 
 

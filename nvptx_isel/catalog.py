@@ -1,0 +1,185 @@
+"""What the tables hold, as typed objects."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from .diagnostics import listed, usage_error
+from .explain import Need, needs_of
+from .subtarget import what, working_targets
+from .tables.forms import Form
+from .tables.model import Model
+from .tables.rules import Target, fill, version_text
+from .tables.signatures import Signature, Slot
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parameter:
+    name: str
+    type: str
+    range: tuple[int, int] | None
+    """For an immediate, its half-open range."""
+    labels: tuple[str, ...]
+    """A name for each value of the range, where the values have names."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intrinsic:
+    """One signature."""
+
+    name: str
+    family: str
+    about: str
+    returns: str
+    parameters: tuple[Parameter, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Instruction:
+    """What one choice of immediates selects."""
+
+    immediates: dict[str, int]
+    opcode: str
+    text: str
+    needs: tuple[Need, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    intrinsic: Intrinsic
+    older: tuple[str, ...]
+    """Older spellings that upgrade to it, as `name(types)`."""
+    forms: tuple[Instruction, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetInfo:
+    name: str
+    ptx_version: str
+    """The lowest that the target takes."""
+    features: dict[str, str]
+    """Each feature that it has, with the lowest PTX version at which it does."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Support:
+    """Whether a target has a form. It is true if it does."""
+
+    supported: bool
+    ptx_version: str | None
+    """The lowest at which the target has the form. None if it never does."""
+    missing: tuple[Need, ...]
+    targets: dict[str, str]
+    """Each target that has the form, with the lowest PTX version at which it does."""
+
+    def __bool__(self) -> bool:
+        return self.supported
+
+
+def _parameter(slot: Slot) -> Parameter:
+    values = slot.param.values
+    ends = (values.start, values.stop) if values else None
+    return Parameter(name=slot.label, type=slot.type, range=ends, labels=slot.param.labels)
+
+
+def _intrinsic(signature: Signature) -> Intrinsic:
+    family, parameters = signature.family, tuple(map(_parameter, signature.slots))
+    return Intrinsic(
+        name=signature.name,
+        family=family.key,
+        about=family.about,
+        returns=signature.returns,
+        parameters=parameters,
+    )
+
+
+def intrinsics(model: Model, glob: str) -> tuple[Intrinsic, ...]:
+    """The glob may match the whole name, or what follows any of its dots. A bare word may be anywhere."""
+    globs = [glob, f"*.{glob}"] if set(glob) & set("*?[") else [f"*{glob}*"]
+    return tuple(_intrinsic(s) for s in model.signatures() if any(fnmatchcase(s.name, g) for g in globs))
+
+
+def find_signatures(model: Model, name: str) -> list[Signature]:
+    """The signatures that a name can mean. It may lack its suffix, or a prefix that ends in a dot."""
+    name = name.removeprefix("@")
+    whole = (
+        [name] if model.spellings(name) else [other for other in model.names() if other.endswith(f".{name}")]
+    )
+    exact = [signature for signature in model.signatures() if f".{signature.name}".endswith(f".{name}")]
+    found = exact or list(dict.fromkeys(s.signature for other in whole for s in model.spellings(other)))
+    if refusal := next(filter(None, (signature.refusal(signature.facts) for signature in found)), None):
+        facts = found[0].facts
+        raise usage_error(
+            fill(refusal.why, facts), *filter(None, [fill(refusal.help, found[0].words(facts))])
+        )
+    if not found:
+        advice = [f"did you mean {near}?" for near in model.nearest_names(name)[:1]]
+        raise usage_error(f"no table has {name[:200]}", *advice, "nvptx-isel --list shows the intrinsics")
+    return found
+
+
+def describe(model: Model, signature: Signature) -> Description:
+    spellings = ((name, spelling) for name in model.names() for spelling in model.spellings(name))
+    older = (
+        f"{name}({', '.join(s.types)})" for name, s in spellings if s.legacy and s.signature is signature
+    )
+    names = [signature.slots[i].label for i in signature.immediates]
+    forms = ((choice, model.form(signature, choice)) for choice in signature.domain())
+    return Description(
+        intrinsic=_intrinsic(signature),
+        older=tuple(older),
+        forms=tuple(
+            Instruction(
+                immediates=dict(zip(names, choice, strict=True)),
+                opcode=f.opcode,
+                text=f.text(),
+                needs=needs_of(f),
+            )
+            for choice, f in forms
+        ),
+    )
+
+
+def targets(model: Model) -> tuple[TargetInfo, ...]:
+    def features(target: Target) -> dict[str, str]:
+        versions = {name: feature.lowest_ptx(target) for name, feature in model.features.items()}
+        return {name: version_text(version) for name, version in versions.items() if version}
+
+    return tuple(
+        TargetInfo(name=t.name, ptx_version=version_text(t.ptx), features=features(t))
+        for t in model.targets.values()
+    )
+
+
+def choose_form(model: Model, signature: Signature, immediates: Mapping[str, int]) -> Form:
+    """The form for some immediates by name. The others take their first value."""
+    params = {signature.slots[i].label: signature.slots[i].param for i in signature.immediates}
+    for name, value in immediates.items():
+        if name not in params:
+            advice = [f"its immediates are {listed(params)}"] if params else []
+            raise usage_error(f"{signature.name} has no immediate {name}", *advice)
+        if not isinstance(value, int) or value not in (params[name].values or ()):
+            raise usage_error(f"{name} takes {params[name].choices()}, not {value!r}")
+    choice = tuple(int(immediates.get(name, (param.values or [0])[0])) for name, param in params.items())
+    facts = signature.facts_with(choice)
+    if refusal := signature.refusal(facts):
+        raise usage_error(
+            fill(refusal.why, facts), *filter(None, [fill(refusal.help, signature.words(facts))])
+        )
+    return model.form(signature, choice)
+
+
+def support(model: Model, form: Form, target: Target, version: int | None) -> Support:
+    def has(lowest: int | None) -> bool:
+        return lowest is not None and lowest <= (version or lowest)
+
+    lowest = form.lowest_ptx(target)
+    missing = (row for row in form.requires if not has(row.feature.lowest_ptx(target)))
+    return Support(
+        supported=has(lowest),
+        ptx_version=version_text(lowest) if lowest else None,
+        missing=tuple(Need(feature=row.feature.name, reason=what(form, row)) for row in missing),
+        targets={other.name: version_text(v) for other, v in working_targets(model, [form]).items()},
+    )

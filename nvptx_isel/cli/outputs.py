@@ -1,0 +1,97 @@
+"""Where each result goes, and writing it there whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections import Counter
+from contextlib import suppress
+
+from ..diagnostics import CompileError, about_file, usage_error
+
+STANDARD = "-"
+_EXTENSIONS = {"ptx": ".ptx", "llvm": ".ll", "inline-asm": ".ll", "cubin": ".cubin"}
+
+
+def plan(files: list[str], output: str | None, emit: str) -> list[str]:
+    """The destination of each input."""
+    if output is None or output == STANDARD:
+        if len(files) > 1:
+            raise usage_error("several inputs need a directory for their outputs", "pass -o DIR")
+        if emit == "cubin" and os.isatty(1):
+            raise usage_error("a cubin is not for a terminal", "pass -o FILE")
+        return [STANDARD]
+    if len(files) == 1 and not (os.path.isdir(output) or output.endswith(os.sep)):
+        # Upgrading a file in place loses nothing.
+        destinations, protected = [output], [] if emit == "llvm" else files
+    elif os.path.exists(output) and not os.path.isdir(output):
+        raise usage_error(f"{output} is not a directory", "with several inputs, -o names a directory")
+    else:
+        destinations = [os.path.join(output, name) for name in _distinct_names(files, _EXTENSIONS[emit])]
+        protected = files
+    protect(protected, destinations)
+    return destinations
+
+
+def protect(files: list[str], destinations: list[str]) -> None:
+    inputs = {os.path.realpath(file): file for file in files if file != STANDARD and os.path.isfile(file)}
+    for destination in destinations:
+        if victim := inputs.get(os.path.realpath(destination)):
+            raise usage_error(f"the output would overwrite the input {victim}", "choose another -o")
+
+
+def _distinct_names(files: list[str], extension: str) -> list[str]:
+    """An input's stem. Where stems clash: with its folders, then with its extension, then with a number."""
+    paths = [os.path.abspath("stdin" if file == STANDARD else file) for file in files]
+    common = os.path.commonpath([os.path.dirname(path) for path in paths])
+    relative = [os.path.relpath(path, common) for path in paths]
+    names = [os.path.splitext(os.path.basename(path))[0] for path in paths]
+    for longer in [os.path.splitext(path)[0] for path in relative], relative:
+        counts = Counter(name.casefold() for name in names)  # Some file systems ignore case.
+        names = [
+            name if counts[name.casefold()] == 1 else other for name, other in zip(names, longer, strict=True)
+        ]
+    taken: dict[str, str] = {}
+    for stem in names:
+        name, number = stem, 1
+        while name.casefold() in taken:
+            number += 1
+            name = f"{stem}-{number}"
+        taken[name.casefold()] = name + extension
+    return list(taken.values())
+
+
+def write(destination: str, data: bytes, make_folder: bool = False) -> None:
+    try:
+        if destination == STANDARD:
+            with open(1, "wb", closefd=False) as stream:
+                stream.write(data)
+            return
+        if make_folder:
+            os.makedirs(os.path.dirname(destination), exist_ok=True)
+        _write_file(destination, data)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        name = "<stdout>" if destination == STANDARD else destination
+        raise CompileError(about_file(name, "io", f"cannot write the output: {error.strerror}")) from None
+
+
+def _write_file(path: str, data: bytes) -> None:
+    mode = os.stat(path).st_mode if os.path.exists(path) else None
+    if mode is not None and not stat.S_ISREG(mode):  # A device or a pipe cannot be replaced.
+        with open(path, "wb") as device:
+            device.write(data)
+        return
+    path = os.path.realpath(path)
+    temporary = os.path.join(os.path.dirname(path), f".nvptx-isel-{os.urandom(6).hex()}")
+    try:
+        with open(temporary, "xb") as file:
+            file.write(data)
+        if mode is not None:
+            os.chmod(temporary, stat.S_IMODE(mode))
+        os.replace(temporary, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(temporary)
+        raise

@@ -1,0 +1,135 @@
+"""Say why each call became its instruction, as typed objects."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .diagnostics import Diagnostic
+from .ir.symbols import Symbols
+from .ir.syntax import unmask
+from .pipeline import Compilation
+from .subtarget import what, working_targets
+from .tables.forms import Form, Hole
+from .tables.rules import Target, version_text
+from .upgrade import describe_upgrade
+from .verify import Match
+
+
+@dataclass(frozen=True, kw_only=True)
+class Argument:
+    """An operand of a call, after any upgrade."""
+
+    name: str
+    type: str
+    value: str
+    effect: str
+    """What it contributed to the instruction, in words."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Need:
+    """A feature that a form needs from the target."""
+
+    feature: str
+    reason: str
+    """The part of the call that needs it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """One call and the instruction that it became."""
+
+    function: str | None
+    line: int
+    column: int
+    intrinsic: str
+    """Today's name."""
+    upgrades: tuple[str, ...]
+    rows: tuple[str, ...]
+    """The table rows that matched, as `file: key`."""
+    arguments: tuple[Argument, ...]
+    opcode: str
+    instruction: str
+    """With its operands by name."""
+    needs: tuple[Need, ...]
+    ptx_version: str | None
+    """The lowest at which the target has it. None if it never does, or if there is no target."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    file: str
+    cpu: str | None
+    selections: tuple[Selection, ...]
+    targets: dict[str, str]
+    """Each target that has all of the selections, with the lowest PTX version at which it does."""
+    diagnostics: tuple[Diagnostic, ...]
+
+
+def needs_of(form: Form) -> tuple[Need, ...]:
+    return tuple(Need(feature=row.feature.name, reason=what(form, row)) for row in form.requires)
+
+
+def explain(compilation: Compilation) -> Explanation:
+    forms = [match.form for match in compilation.matches if not match.is_native()]
+    working = working_targets(compilation.options.model, forms)
+    return Explanation(
+        file=compilation.source.name,
+        cpu=compilation.target.name if compilation.target else None,
+        selections=selections(compilation),
+        targets={target.name: version_text(version) for target, version in working.items()},
+        diagnostics=compilation.diagnostics,
+    )
+
+
+def selections(compilation: Compilation) -> tuple[Selection, ...]:
+    symbols = Symbols(compilation.source)
+    effects = {form: _effects(form) for form in {match.form for match in compilation.matches}}
+    ours = (match for match in compilation.matches if not match.is_native())
+    return tuple(_selection(symbols, compilation.target, match, effects[match.form]) for match in ours)
+
+
+def _selection(symbols: Symbols, target: Target | None, match: Match, effects: list[str]) -> Selection:
+    form, function = match.form, symbols.function_at(match.call.callee)
+    line, column = symbols.source.position(match.call.callee)
+    version = target and form.lowest_ptx(target)
+    rows = [match.spelling.legacy, form.signature.family, form.pattern, *form.requires]
+    return Selection(
+        function=function.name[1:] if function else None,
+        line=line,
+        column=column,
+        intrinsic=form.signature.name,
+        upgrades=tuple(describe_upgrade(match)),
+        rows=tuple(str(row.origin) for row in rows if row),
+        arguments=tuple(
+            Argument(
+                name=slot.label, type=slot.type, value=" ".join(unmask(operand.value).split()), effect=effect
+            )
+            for slot, operand, effect in zip(form.signature.slots, match.operands, effects, strict=True)
+        ),
+        opcode=form.opcode,
+        instruction=form.text(),
+        needs=needs_of(form),
+        ptx_version=version_text(version) if version else None,
+    )
+
+
+def _effects(form: Form) -> list[str]:
+    holes = {
+        piece.position: piece for piece in form.pieces if isinstance(piece, Hole) and not piece.is_result
+    }
+    effects = []
+    for position, slot in enumerate(form.signature.slots):
+        name = slot.param.name
+        parts = [f"adds {form.words[name]}"] if form.words.get(name) else []
+        switched = [
+            operand for operand, flag in form.pattern.gate.items() if flag == name and operand in form.facts
+        ]
+        if position in holes:
+            parts.insert(0, "address" if holes[position].is_address else "operand")
+        elif name in form.gated:
+            parts.append(f"unused, as {form.pattern.gate[name]} is 0")
+        elif switched:
+            parts.append(f"turns {' and '.join(switched)} {'off' if switched[0] in form.gated else 'on'}")
+        effects.append("; ".join(parts) or "adds no qualifier")
+    return effects

@@ -1,0 +1,168 @@
+"""Look up a module's functions, globals, types and annotations. Each is read when first asked for."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+from math import prod
+from typing import NamedTuple
+
+from .source import Edit, Source, Span
+from .syntax import END, NAME, START, Operand, closing, hidden, plain_name, read_operand, read_type, split
+
+_DEFINE = re.compile(rf"define(?<={START}define){END}[^@]*+(@{NAME})\s*\(", re.A)
+_LOCAL = re.compile(rf"(%{NAME})\s*=", re.A)
+_GLOBAL = re.compile(rf"(@{NAME})\s*=", re.A)
+_NAMED_TYPE = re.compile(rf"(%{NAME})\s*=\s*type{END}", re.A)
+_GROUP = re.compile(r"attributes\s*(#\d+)\s*=\s*\{([^}]*)", re.A)
+_NODE = re.compile(r"(!\d+)\s*=\s*(?:distinct\s*)?!\{([^{}]*)\}", re.A)
+_VARIABLE = re.compile(
+    rf"[^@%=]*?(?:addrspace\s*\(\s*(\d{{1,8}})\s*\)[\w\s]*?)?{START}(?:global|constant){END}", re.A
+)
+_NEXT_ENTITY = re.compile(
+    rf"[@%!$^]{NAME}\s*=|{START}(?:define|declare|attributes|module|uselistorder){END}|\Z", re.A
+)
+_ALIGN = re.compile(rf"{START}align[\s(]+(\d{{1,12}})", re.A)
+_CLUSTER = re.compile(rf'"{hidden("nvvm.cluster_dim")}"\s*=\s*("[^"]*")')
+
+
+def read_alignment(text: str) -> int | None:
+    """The number after the first `align` in some attributes."""
+    found = _ALIGN.search(text)
+    return (int(found[1]) or None) if found else None
+
+
+class Variable(NamedTuple):
+    """A global variable."""
+
+    name: str
+    space: int
+    type: str
+    align: int | None
+    name_span: Span
+    start: int
+    end: int
+    """Where the next thing in the module begins."""
+
+    def realigned(self, source: Source, align: int) -> Edit:
+        if found := _ALIGN.search(source.masked, self.start, self.end):
+            return *found.span(1), str(align)
+        end = self.start + len(source.masked[self.start : self.end].partition("#")[0].rstrip())
+        return end, end, f", align {align}"
+
+
+class Function:
+    def __init__(self, symbols: Symbols, head: re.Match[str], end: int) -> None:
+        self.name = plain_name(head[1])
+        self._symbols = symbols
+        self._text = symbols.source.masked
+        self._head = head
+        self._end = end
+
+    @cached_property
+    def _parameters_end(self) -> int:
+        return max(closing(self._text, self._head.end() - 1), self._head.end())
+
+    @cached_property
+    def parameters(self) -> dict[str, tuple[int, Operand]]:
+        """Each parameter with its position, counted from 1."""
+        found, unnamed = {}, 0
+        for position, item in enumerate(split(self._text[self._head.end() : self._parameters_end - 1]), 1):
+            parameter = read_operand(item)
+            name = parameter.value or f"%{unnamed}"
+            if name[1:].isdecimal() and len(name) < 12:
+                unnamed = int(name[1:]) + 1
+            found[plain_name(name)] = position, parameter
+        return found
+
+    @cached_property
+    def definitions(self) -> dict[str, int]:
+        """Where the instruction that defines each value begins."""
+        found = _LOCAL.finditer(self._text, self._head.end(), self._end)
+        return {plain_name(definition[1]): definition.end() for definition in reversed(list(found))}
+
+    @cached_property
+    def _attributes(self) -> str:
+        own = self._text[self._parameters_end : self._end].partition("{")[0]
+        return " ".join([own, *(self._symbols.groups.get(group, "") for group in re.findall(r"#\d+", own))])
+
+    def annotation(self, key: str) -> list[int]:
+        return self._symbols.annotations.get((self.name, key), [])
+
+    @property
+    def is_kernel(self) -> bool:
+        convention = re.search(rf"{START}(?:ptx_kernel|cc\s*71){END}", self._head[0])
+        return bool(convention) or 1 in self.annotation("kernel")
+
+    @cached_property
+    def cluster_size(self) -> int | None:
+        """CTAs in a cluster, if the function fixes that."""
+        attribute = _CLUSTER.search(self._attributes)
+        if attribute:
+            sizes = [int(size) for size in re.findall(r"[0-9]{1,9}", plain_name("@" + attribute[1]))[:3]]
+        else:
+            sizes = [size for axis in "xyz" for size in self.annotation(f"cluster_dim_{axis}")[:1]]
+        return prod(sizes) or None if sizes else None
+
+
+class Symbols:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._text = source.masked
+        self._variables: dict[str, Variable | None] = {}
+
+    @cached_property
+    def _functions(self) -> tuple[list[int], list[Function]]:
+        heads = list(_DEFINE.finditer(self._text))
+        starts = [head.start() for head in heads]
+        ends = [*starts[1:], len(self._text)]
+        return starts, [Function(self, head, end) for head, end in zip(heads, ends, strict=False)]
+
+    def function_at(self, offset: int) -> Function | None:
+        starts, functions = self._functions
+        index = bisect_right(starts, offset)
+        return functions[index - 1] if index else None
+
+    @cached_property
+    def _globals(self) -> dict[str, re.Match[str]]:
+        return {plain_name(found[1]): found for found in _GLOBAL.finditer(self._text)}
+
+    def variable(self, name: str) -> Variable | None:
+        if name not in self._variables:
+            self._variables[name] = self._read_variable(name) if name in self._globals else None
+        return self._variables[name]
+
+    def _read_variable(self, name: str) -> Variable | None:
+        span, start = self._globals[name].span(1), self._globals[name].end()
+        end = next(_NEXT_ENTITY.finditer(self._text, start)).start()
+        head = _VARIABLE.match(self._text, start, end)
+        if not head:
+            return None
+        type_, after = read_type(self._text, head.end())
+        return Variable(
+            name, int(head[1] or 0), type_, read_alignment(self._text[after:end]), span, start, end
+        )
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        found = _NAMED_TYPE.finditer(self._text)
+        return {plain_name(named[1]): read_type(self._text, named.end())[0] for named in found}
+
+    @cached_property
+    def groups(self) -> dict[str, str]:
+        return dict(_GROUP.findall(self._text))
+
+    @cached_property
+    def annotations(self) -> dict[tuple[str, str], list[int]]:
+        """The numbers that `!nvvm.annotations` gives a function under a key."""
+        if "!nvvm.annotations" not in self._text:
+            return {}
+        nodes, found = dict(_NODE.findall(self._text)), dict[tuple[str, str], list[int]]()
+        for node in nodes.values():
+            subject = re.search(rf"@{NAME}", node)
+            for key, value in re.findall(r'!("[^"]*")\s*,\s*(!\d+|i32\s+\d+)', node) if subject else ():
+                numbers = re.findall(r"i32\s+([0-9]{1,9})", nodes.get(value, value))
+                name = plain_name(subject[0]) if subject else ""
+                found.setdefault((name, plain_name("!" + key)[1:]), []).extend(map(int, numbers))
+        return found

@@ -1,0 +1,34 @@
+"""IR as LLVM 23 and 24 print it, respelled for LLVM 22.
+
+Nothing here changes what the code computes, and nothing touches a string or a comment. Each part
+can go when llvmlite's LLVM learns the new spelling.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..diagnostics import Diagnostic
+from ..ir.calls import Uses
+from ..ir.source import Edit, Source
+from ..tables.rules import Respelling
+from .floats import respell_floats
+from .intrinsics import respell_intrinsics
+from .keywords import respell_keywords
+
+
+def respell(
+    source: Source, rules: Mapping[str, Respelling], uses: Uses
+) -> tuple[list[Edit], list[Diagnostic]]:
+    """The edits that make a module readable, and errors for what no edit can."""
+    found = [*respell_floats(source), *respell_keywords(source), *respell_intrinsics(source, rules, uses)]
+    return [f for f in found if not isinstance(f, Diagnostic)], [
+        f for f in found if isinstance(f, Diagnostic)
+    ]
+
+
+def respell_constant(type_: str, value: str) -> str:
+    """One operand, for a step that copies it out of the module."""
+    source = Source(f"{type_} {value}\n", "")
+    edits, _ = respell(source, {}, Uses([], [], []))
+    return source.edited(edits)[len(type_) + 1 : -1]

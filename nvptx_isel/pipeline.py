@@ -1,0 +1,146 @@
+"""The steps from source text to PTX, in order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from . import newer, subtarget
+from .diagnostics import CompileError, Diagnostic
+from .finish import finish
+from .hazards import Hazards
+from .ir.calls import find_uses
+from .ir.header import read_header
+from .ir.source import Edit, Source
+from .llvm.generate import Job
+from .lower import lower
+from .options import Options
+from .tables.rules import Target
+from .upgrade import upgrade
+from .verify import verify
+
+
+class Compiled(NamedTuple):
+    ptx: str
+    kernels: tuple[str, ...]
+    target: Target
+    version: int
+
+
+class Compilation:
+    """One module. Making it reads and verifies the calls; each method then runs to one kind of output.
+
+    A method raises `CompileError` with everything found so far as soon as it cannot go on.
+    """
+
+    def __init__(self, source: Source, options: Options) -> None:
+        self.source = source
+        self.options = options
+        model = options.model
+        uses = find_uses(source, lambda name: name in model.respellings or model.owns(name))
+        self._owned, self._respelled = uses.partition(model.owns)
+        self.matches, errors = verify(source, model, self._owned.calls)
+        self._found = [*uses.errors, *errors]
+        self._edits: list[Edit] = []
+        self._triple = ""
+        self._hazards: Hazards | None = None
+        self.target: Target | None = None
+        self.version = 0
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """In the order of the source, as the warning options want them."""
+        kept = (d for d in self._found if d.code not in self.options.ignored)
+        raised = (replace(d, severity="error") if d.code in self.options.as_errors else d for d in kept)
+        return tuple(sorted(raised, key=lambda d: (d.line or 0, d.column or 0)))
+
+    def _has_errors(self) -> bool:
+        fatal = self.options.as_errors - self.options.ignored
+        return any(d.severity == "error" or d.code in fatal for d in self._found)
+
+    def _stop_on_errors(self, more: Iterable[Diagnostic] = ()) -> None:
+        self._found += more
+        if self._has_errors():
+            self._warn()
+            raise CompileError(*self.diagnostics) from None
+
+    def _warn(self) -> None:
+        """Look for hazards, once."""
+        hazards, self._hazards = self._hazards, None
+        if hazards:
+            self._found += hazards.warnings()
+
+    def _select(self, needs_target: bool = True) -> None:
+        source, options = self.source, self.options
+        header = read_header(source, options.triple, options.short_ptr)
+        respelling, errors = newer.respell(source, options.model.respellings, self._respelled)
+        self._triple, self._edits = header.triple, [*header.edits, *respelling]
+        self._found += [*header.diagnostics, *errors]
+        ours = [match for match in self.matches if not match.is_native()]
+        try:
+            self.target = options.target or subtarget.module_target(source, options.model, ours)
+        except CompileError as error:
+            self._found += error.diagnostics if needs_target else ()
+        usable = self.matches
+        if self.target:
+            refused, self.version, errors = subtarget.select(
+                source, options.model, ours, self.target, options.ptx
+            )
+            usable = [match for match in usable if match.form not in refused]
+            self._found += errors
+        self._hazards = Hazards(source, options, self.target, usable)
+        self._edits += self._align(self._hazards)
+
+    def _align(self, hazards: Hazards) -> list[Edit]:
+        edits, notes = hazards.align_shared() if self.options.align_shared else ([], [])
+        self._found += notes
+        return edits
+
+    def _lowered(self, marked: bool) -> list[Edit]:
+        ours = [match for match in self.matches if not match.is_native()]
+        options = self.options
+        return self._edits + lower(
+            self.source, options.model, ours, self._owned.declarations, options.short_ptr, marked
+        )
+
+    def survey(self) -> None:
+        """Select and warn, with a target if there is one, and raise nothing."""
+        self._select(needs_target=False)
+        self._warn()
+
+    def check(self) -> Target:
+        self._select()
+        self._warn()
+        return self._valid_target()
+
+    def _valid_target(self) -> Target:
+        self._stop_on_errors()
+        assert self.target, "a missing target is an error"
+        return self.target
+
+    def upgraded_ir(self) -> str:
+        self._stop_on_errors()
+        edits = upgrade(self.source, self.options.model, self.matches, self._owned.declarations)
+        return self.source.edited(edits + self._align(Hazards(self.source, self.options, None, self.matches)))
+
+    def lowered_ir(self) -> str:
+        """Call `check` first."""
+        try:
+            Job(self.source, self._lowered(marked=True), self._triple, self.options).verify()
+        except CompileError as error:
+            self._stop_on_errors(error.diagnostics)
+        return self.source.edited(self._lowered(marked=False))
+
+    def compile(self) -> Compiled:
+        self._select()
+        target = self._valid_target()
+        job = Job(self.source, self._lowered(marked=True), self._triple, self.options)
+        try:
+            ptx, version, warnings = job.generate(target, self.version, meanwhile=self._warn)
+        except CompileError as error:
+            self._warn()
+            self._found += error.diagnostics
+            raise CompileError(*self.diagnostics) from None
+        self._stop_on_errors(warnings)
+        return Compiled(*finish(ptx, target.name, version), target, version)
