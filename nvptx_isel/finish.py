@@ -25,7 +25,8 @@ def finish(ptx: str, cpu: str, version: int) -> tuple[str, tuple[str, ...]]:
     """The finished module, and the names of its kernels."""
     ptx = _HEADER.sub(f".version {version_text(version)}\n.target {cpu}", ptx, count=1)
     has_debug_info = "\t.loc\t" in ptx  # It can name registers, so they keep their numbers.
-    kernels, pieces = [], []
+    kernels: list[str] = []
+    pieces: list[str] = []
     for piece in ptx.split(_FUNCTION):
         is_ours = MARK in piece
         if is_ours:

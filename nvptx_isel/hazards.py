@@ -163,7 +163,7 @@ class Hazards:
                 )
             if root and root.space in (_SHARED, _LOCAL):
                 memory = "shared" if root.space == _SHARED else "local"
-                advice = 'pass the map as a byval "nvvm.grid_constant" kernel parameter, or keep it in global memory'
+                advice = 'pass the map as a byval "nvvm.grid_constant" parameter, or keep it in global memory'
                 return _Finding(f"points into {root.name}, which is in {memory} memory", advice)
         return None
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from .. import catalog
-from ..diagnostics import CompileError, usage_error
+from ..diagnostics import CompileError, Diagnostic, usage_error
 from ..explain import explain
 from ..pipeline import Compilation
 from ..tables.model import Model
@@ -29,9 +29,15 @@ def _drawn(parts: Iterable[RenderableType], descriptor: int | None) -> str:
     colours = descriptor is not None and wants_colour(descriptor)
     text = io.StringIO()
     console = Console(
-        file=text, width=width or 80, height=25, force_terminal=colours, color_system="standard" if colours else None,
-        markup=False, emoji=False, highlight=False,
-    )  # fmt: skip
+        file=text,
+        width=width or 80,
+        height=25,
+        force_terminal=colours,
+        color_system="standard" if colours else None,
+        markup=False,
+        emoji=False,
+        highlight=False,
+    )
     for part in parts:
         console.print(part)
     return "".join(line.rstrip(" ") + "\n" for line in text.getvalue().splitlines())
@@ -69,7 +75,8 @@ def report_selections(
 ) -> int:
     from . import views
 
-    explanations, diagnostics = [], []
+    explanations = []
+    diagnostics: list[Diagnostic] = []
     for file in files:
         try:
             compilation = start(file)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
-from os.path import commonprefix
+from os.path import commonpath, dirname
 
 from rich import box
 from rich.console import Console, ConsoleOptions, RenderableType
@@ -99,7 +99,8 @@ def _selection(explained: Explanation, selection: Selection) -> Iterator[Rendera
 def intrinsics(found: Sequence[Intrinsic]) -> Iterator[RenderableType]:
     for about, members in groupby(found, key=lambda intrinsic: intrinsic.about):
         group = list(members)
-        prefix = commonprefix([intrinsic.name for intrinsic in group]).rpartition(".")[0] + "."
+        paths = [intrinsic.name.replace(".", "/") for intrinsic in group]
+        prefix = commonpath([dirname(path) for path in paths]).replace("/", ".") + "."
         is_long = any(len(intrinsic.name) > 80 for intrinsic in group)
         table = _table(printable(about))
         if is_long:

@@ -17,6 +17,7 @@ from ..limits import MAX_WORKER_MEMORY
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
 _SIGKILL = 9
 _KEPT_STDERR = 1 << 16
@@ -158,7 +159,7 @@ def _take() -> _Worker:
         worker.stop()
 
 
-def ask(request: tuple[object, ...], timeout: float, meanwhile: Callable[[], object] | None = None) -> Reply:
+def ask(request: tuple[Any, ...], timeout: float, meanwhile: Callable[[], object] | None = None) -> Reply:
     """Have a worker run a method of `worker.Compiler`. `meanwhile` runs once the request is sent."""
     try:
         worker = _take()

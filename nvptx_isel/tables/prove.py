@@ -56,7 +56,7 @@ def _check_names(family: Family, pattern: Pattern) -> None:
         _known(legacy.origin, "axis or immediate", HOLE.findall(legacy.name), axes | immediates)
         _known(legacy.origin, "parameter", legacy.missing, params)
         pointers = {
-            p.name for p in family.params if address_space(p.types[0]) is not None and p.count is None
+            p.name for p in family.params if address_space(p.types[0]) is not None and p.repeat is None
         }
         _known(legacy.origin, "pointer parameter", legacy.cast, pointers)
         for param in family.params:

@@ -51,7 +51,8 @@ class Param(NamedTuple):
     name: str
     types: tuple[str, ...]
     overloaded: bool
-    count: int | str | None
+    repeat: int | str | None
+    """The row's `count`."""
     values: range | None
     """The range of an immediate."""
     labels: tuple[str, ...]

@@ -95,7 +95,7 @@ def signatures(family: Family, axes: Facts) -> Iterator[Signature]:
     for types in product(*(param.types for param in params)):
         slots = []
         for param, type_ in zip(params, types, strict=True):
-            if param.count is None:
+            if param.repeat is None:
                 slots.append(Slot(param.name, type_, param))
             else:
                 slots += [Slot(f"{param.name}[{i}]", type_, param) for i in range(_count(param, axes))]
@@ -103,14 +103,14 @@ def signatures(family: Family, axes: Facts) -> Iterator[Signature]:
 
 
 def _count(param: Param, axes: Facts) -> int:
-    if isinstance(param.count, int):
-        return param.count
-    axis, *offset = re.split(r"(?=[-+])", param.count or "")
+    if isinstance(param.repeat, int):
+        return param.repeat
+    axis, *offset = re.split(r"(?=[-+])", param.repeat or "")
     value = axes.get(axis, "")
     count = int(value) + sum(map(int, offset)) if re.fullmatch("[0-9]{1,4}", value) else -1
     if not 0 <= count <= MAX_COUNT:
         raise table_error(
-            param.origin, f"count {param.count!r} is not a number from 0 to {MAX_COUNT} in every form"
+            param.origin, f"count {param.repeat!r} is not a number from 0 to {MAX_COUNT} in every form"
         )
     return count
 
