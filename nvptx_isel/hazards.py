@@ -169,18 +169,21 @@ class Hazards:
 
     def _copy_size(self, site: _Site) -> _Finding | None:
         size = _unsigned(site.operand)
-        return _Finding(f"is {size}") if size and size % site.limit else None
+        if not size or not size % site.limit:
+            return None
+        return _Finding(f"is {size}", f"pad the data to {size + -size % site.limit} bytes")
 
     def _operand_range(self, site: _Site) -> _Finding | None:
         value = _unsigned(site.operand)
-        return _Finding(f"is {value}") if value and value > site.limit else None
+        return _Finding(f"is {value}", f"pass at most {site.limit}") if value and value > site.limit else None
 
     def _override_coordinate(self, site: _Site) -> _Finding | None:
         advice = "move the start into the override address"
         return _Finding(f"is {site.operand.integer}", advice) if site.operand.integer else None
 
     def _negative_coordinate(self, site: _Site) -> _Finding | None:
-        return _Finding(f"is {site.operand.integer}") if (site.operand.integer or 0) < 0 else None
+        advice = "start the box at 0, and skip its first part in shared memory"
+        return _Finding(f"is {site.operand.integer}", advice) if (site.operand.integer or 0) < 0 else None
 
     def _multicast_mask(self, site: _Site) -> _Finding | None:
         mask = _unsigned(site.operand)

@@ -53,7 +53,7 @@ class Selected(NamedTuple):
     errors: list[Diagnostic]
 
 
-class _Refusal(NamedTuple):
+class Unavailable(NamedTuple):
     code: str
     message: str
     slot: int | None
@@ -71,7 +71,7 @@ def select(source: Source, model: Model, matches: list[Match], target: Target, a
         asked = None
     version = asked or lowest
     refusals = {
-        form: _too_old(form, target, version, lowest) if need else _lacking(model, form, target)
+        form: _too_old(form, target, version, lowest) if need else lacking(model, form, target)
         for form, need in needs.items()
         if not need or need > version
     }
@@ -98,16 +98,16 @@ def _slot(form: Form, requirement: Requirement) -> int | None:
     return next(iter(form.signature.positions(requirement.operand)), None)
 
 
-def _too_old(form: Form, target: Target, version: int, enough: int) -> _Refusal:
+def _too_old(form: Form, target: Target, version: int, enough: int) -> Unavailable:
     need = form.lowest_ptx(target) or enough
     row = next(row for row in form.requires if row.feature.lowest_ptx(target) == need)
     message = (
         f"{what(form, row)} needs PTX {version_text(need)} on {target.name}, not {version_text(version)}"
     )
-    return _Refusal("ptx-version", message, _slot(form, row), [], [_version_advice(enough)])
+    return Unavailable("ptx-version", message, _slot(form, row), [], [_version_advice(enough)])
 
 
-def _lacking(model: Model, form: Form, target: Target) -> _Refusal:
+def lacking(model: Model, form: Form, target: Target) -> Unavailable:
     first, *others = missing = [row for row in form.requires if not row.feature.lowest_ptx(target)]
     notes = [f"{target.name} also lacks {what(form, row)}" for row in others]
     working = list(working_targets(model, [form]))
@@ -124,7 +124,7 @@ def _lacking(model: Model, form: Form, target: Target) -> _Refusal:
             f"or use {other.signature.name} ({other.signature.family.about}), which {target.name} has"
         )
     message = f"{what(form, first)} is not available on {target.name}"
-    return _Refusal("target-feature", message, _slot(form, first), notes, advice)
+    return Unavailable("target-feature", message, _slot(form, first), notes, advice)
 
 
 def alternative(model: Model, form: Form) -> Form | None:

@@ -12,7 +12,7 @@ from rich.console import Console, ConsoleOptions, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from ..catalog import Description, Instruction, Intrinsic, Parameter, TargetInfo
+from ..catalog import Description, Instruction, Intrinsic, TargetInfo
 from ..diagnostics import printable
 from ..explain import Explanation, Need, Selection
 
@@ -26,7 +26,7 @@ class _Code:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
         line = ""
-        for word in re.split(r"(?=\.)|(?<= )", self.text):
+        for word in re.split(r"(?=\.)|(?<= )(?<!ptr )", self.text):
             if line.strip() and len(line + word.rstrip()) > options.max_width:
                 yield Text(line.rstrip(), self.style, overflow="fold")
                 line = "  "
@@ -123,26 +123,24 @@ def description(described: Description) -> Iterator[RenderableType]:
     count = f"{len(described.forms)}; the first is" if len(described.forms) > 1 else "1"
     older = [_Code(spelling) for spelling in described.older]
     yield _fields([("forms", [count, _Code(plainest.text, "green")]), ("needs", _needs(plainest.needs))])
-    changes = _table("Immediate", "PTX form", "Also needs", wide=1)
-    for parameter in intrinsic.parameters:
+    for name, first in plainest.immediates.items():
+        changes = _table("Value", printable(f"What {name} adds"), "Also needs", wide=1)
         for form in described.forms[1:]:
-            if [name for name, value in form.immediates.items() if value != plainest.immediates[name]] == [
-                parameter.name
-            ]:
-                changes.add_row(*_change(parameter, form, plainest))
-    if changes.rows:
-        yield from ("", changes)
+            if {**form.immediates, name: first} == plainest.immediates:
+                changes.add_row(str(form.immediates[name]), *_change(form, plainest))
+        if changes.rows:
+            yield from ("", changes)
     yield from ("", _fields([("older", older)]), "") if older else ("",)
 
 
-def _change(parameter: Parameter, form: Instruction, plainest: Instruction) -> tuple[str, _Code, str]:
+def _change(form: Instruction, plainest: Instruction) -> tuple[_Code, str]:
     """How one immediate changes the plainest form."""
     before, after = (re.findall(r"\.[\w:]+|(?<=[ \t{\[])\w+(?:\[\d+\])?", f.text) for f in (plainest, form))
     added = " ".join(word for word in after if word not in before)
     dropped = " ".join(word for word in before if word not in after)
-    text = f"{added} for {dropped}" if added and dropped else f"adds {added}" if added else "the same"
+    text = f"{added} for {dropped}" if added and dropped else added or "nothing"
     features = dict.fromkeys(need.feature for need in form.needs if need not in plainest.needs)
-    return f"{parameter.name} = {form.immediates[parameter.name]}", _Code(text), " ".join(features)
+    return _Code(text), " ".join(features)
 
 
 def targets(found: Sequence[TargetInfo], features: Mapping[str, str]) -> Iterator[RenderableType]:
