@@ -1,0 +1,189 @@
+"""Time nvptx-isel beside llc 22, on inputs that both take. docs/performance.md has the method.
+
+    python tools/benchmark.py [--llc PATH] [--runs N] [--calls N]
+
+It prints a Markdown table, and exits with 1 if a figure is past its limit. It needs Linux.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from nvptx_isel import compile_ir
+
+KERNELS = Path(__file__).parent.parent / "tests" / "kernels"
+ONE = KERNELS / "clang22_copy2d_O2.ll"
+MANY = [
+    ONE,
+    KERNELS / "clang22_noinline_reduce.ll",
+    KERNELS / "llvmlite_im2col_conv.ll",
+    KERNELS / "mlir20_legacy_accumulate.ll",
+    KERNELS / "mlir21_nvgpu_copy.ll",
+]
+FLAGS = ["-mcpu=sm_90a", "-mattr=+ptx80"]
+TOOL = os.path.join(sysconfig.get_path("scripts"), "nvptx-isel")
+
+_PARAMETERS = (
+    "ptr addrspace(7) %dst, ptr addrspace(3) %tile, ptr addrspace(3) %bar, ptr %map, "
+    "i32 %x, i16 %mask, i64 %hint"
+)
+_COPIES = [
+    "g2s.tile.2d(ptr addrspace(7) %dst, ptr addrspace(3) %bar, ptr %map, i32 %x, i32 {n}, "
+    "i16 %mask, i64 %hint, i1 {a}, i1 {b}, i32 0)",
+    "s2g.tile.3d(ptr addrspace(3) %tile, ptr %map, i32 %x, i32 {n}, i32 %x, i64 %hint, i1 {a})",
+    "g2s.im2col.3d(ptr addrspace(7) %dst, ptr addrspace(3) %bar, ptr %map, i32 %x, i32 %x, i32 {n}, "
+    "i16 %mask, i16 %mask, i64 %hint, i1 {b}, i1 {a}, i32 0)",
+    "reduce.add.tile.2d(ptr addrspace(3) %tile, ptr %map, i32 {n}, i32 %x, i64 %hint, i1 {b})",
+    "prefetch.tile.2d(ptr %map, i32 %x, i32 {n}, i64 %hint, i1 {a})",
+]
+
+Command = Sequence[str | Path]
+
+
+class Row(NamedTuple):
+    work: str
+    ours: str
+    other: str
+    figure: float
+    limit: float
+    unit: str = ""
+
+
+def synthetic(functions: int, copies: int) -> str:
+    """A module of straight-line functions, in LLVM 22's signatures."""
+    calls = (_COPIES[n % len(_COPIES)].format(n=n, a=n % 2, b=n // 2 % 2) for n in range(copies))
+    body = "".join(f"  call void @llvm.nvvm.cp.async.bulk.tensor.{call}\n" for call in calls)
+    definitions = (f"define void @f{n}({_PARAMETERS}) {{\n{body}  ret void\n}}\n" for n in range(functions))
+    return 'target triple = "nvptx64-nvidia-cuda"\n' + "".join(definitions)
+
+
+def execute(command: Command, stdin: str = "") -> None:
+    subprocess.run(command, input=stdin, text=True, stdout=subprocess.DEVNULL, check=True)
+
+
+def timed(runs: int, first: Callable[[], object], second: Callable[[], object]) -> tuple[float, float]:
+    """The median seconds of each. They take turns, after one run that does not count."""
+    samples: tuple[list[float], list[float]] = [], []
+    for _ in range(runs + 1):
+        for work, times in zip((first, second), samples, strict=True):
+            start = time.perf_counter()
+            work()
+            times.append(time.perf_counter() - start)
+    return median(samples[0][1:]), median(samples[1][1:])
+
+
+def megabytes(pid: int, field: str) -> dict[int, float]:
+    """A field of /proc/PID/status, for a process and each of its children."""
+    found = {}
+    with suppress(OSError, IndexError):  # It has just ended.
+        found[pid] = int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) * 1024e-6
+        for status in Path("/proc").glob("[0-9]*/status"):
+            with suppress(OSError):
+                if f"\nPPid:\t{pid}\n" in status.read_text():
+                    found |= megabytes(int(status.parent.name), field)
+    return found
+
+
+def peak_memory(command: Command) -> float:
+    """The sum of the peaks of a command and its children."""
+    peaks: dict[int, float] = {}
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peaks |= megabytes(process.pid, "VmHWM")
+    return sum(peaks.values())
+
+
+def measure(llc: str, runs: int, calls: int, folder: Path) -> Iterator[Row]:
+    def race(
+        work: str, limit: float, ours: Callable[[], object], other: Callable[[], object], runs: int
+    ) -> Row:
+        a, b = timed(runs, ours, other)
+        return Row(work, f"{a * 1000:.1f} ms", f"{b * 1000:.1f} ms", a / b, limit)
+
+    def written(name: str, text: str) -> Path:
+        (folder / name).write_text(text)
+        return folder / name
+
+    def command(program: str, *words: str | Path) -> Callable[[], None]:
+        return partial(execute, [program, *FLAGS, *words])
+
+    def library(text: str) -> Callable[[], object]:
+        return partial(compile_ir, text, cpu="sm_90a", ptx=80)
+
+    one_llc = command(llc, ONE, "-o", "-")
+    yield race("One warm `compile_ir` of a kernel", 0.5, library(ONE.read_text()), one_llc, 10 * runs)
+
+    batch = [written(f"k{n}.ll", path.read_text()) for n, path in zip(range(200), cycle(MANY))]
+    xargs = partial(execute, ["xargs", "-0", "-P2", "-n1", llc, *FLAGS], "\0".join(map(str, batch)))
+    yield race(
+        "200 kernels, two at a time", 0.7, command(TOOL, *batch, "-j2", "-o", folder / "out"), xargs, runs
+    )
+
+    large, small = written("large.ll", synthetic(1000, 10)), written("small.ll", synthetic(100, 10))
+    large_llc = command(llc, large, "-o", "-")
+    yield race(
+        "`--check` on 1,000 functions of 10 copies", 1, command(TOOL, large, "--check"), large_llc, runs
+    )
+    yield race("Compiling that module", 3, command(TOOL, large), large_llc, runs)
+    yield race("One kernel from a cold start", 6, command(TOOL, ONE), one_llc, 4 * runs)
+
+    ours, other = peak_memory([TOOL, *FLAGS, large]), peak_memory([llc, *FLAGS, large, "-o", "-"])
+    yield Row("Peak memory for that module", f"{ours:.0f} MB", f"{other:.0f} MB", ours, 250, " MB")
+
+    pairs = {
+        "1,000 functions against 100": (large, small),
+        "1,000 copies in one function against 100": [
+            written(f"{n}.ll", synthetic(1, n)) for n in (1000, 100)
+        ],
+    }
+    for work, (more, fewer) in pairs.items():
+        yield race(f"{work}, command", 12, command(TOOL, more), command(TOOL, fewer), runs)
+        yield race(f"{work}, library", 12, library(more.read_text()), library(fewer.read_text()), runs)
+
+    sizes = []
+    for count in calls // 10, calls:
+        for n in range(count):
+            compile_ir(f"{ONE.read_text()}@unique{n} = global i32 {n}\n", "sm_90a")
+        sizes.append(sum(megabytes(os.getpid(), "VmRSS").values()))
+    before, after = sizes
+    work = f"Memory after {calls:,} more calls, against before"
+    yield Row(work, f"{after:.0f} MB", f"{before:.0f} MB", after / before, 1.05)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--llc", default=shutil.which("llc-22") or shutil.which("llc"))
+    parser.add_argument("--runs", type=int, default=9, help="timed runs of the longer rows (default: 9)")
+    parser.add_argument("--calls", type=int, default=10_000, help="library calls for the last row")
+    options = parser.parse_args()
+    llc = options.llc and shutil.which(options.llc)
+    if not llc or "LLVM version 22." not in subprocess.check_output([llc, "--version"], text=True):
+        parser.error("llc 22 is needed: install Debian's llvm-22 or conda-forge's llvm-tools, or pass --llc")
+    if options.runs < 1:
+        parser.error("--runs must be at least 1")
+    print("| Work | nvptx-isel | llc, or the base | Figure | Limit |\n|---|--:|--:|--:|--:|")
+    missed = False
+    with tempfile.TemporaryDirectory() as folder:
+        for work, ours, other, figure, limit, unit in measure(llc, options.runs, options.calls, Path(folder)):
+            missed |= figure > limit
+            shown = f"{figure:.{0 if unit else 2}f}{unit}" + " (missed)" * (figure > limit)
+            print(f"| {work} | {ours} | {other} | {shown} | {limit:g}{unit} |", flush=True)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
