@@ -71,7 +71,7 @@ def needs_of(form: Form) -> tuple[Need, ...]:
 
 
 def explain(compilation: Compilation) -> Explanation:
-    forms = [match.form for match in compilation.matches if not match.is_native()]
+    forms = [match.form for match in compilation.matches if not match.spelling.is_native]
     working = working_targets(compilation.options.model, forms)
     return Explanation(
         file=compilation.source.name,
@@ -85,7 +85,7 @@ def explain(compilation: Compilation) -> Explanation:
 def selections(compilation: Compilation) -> tuple[Selection, ...]:
     symbols = Symbols(compilation.source)
     effects = {form: _effects(form) for form in {match.form for match in compilation.matches}}
-    ours = (match for match in compilation.matches if not match.is_native())
+    ours = (match for match in compilation.matches if not match.spelling.is_native)
     return tuple(_selection(symbols, compilation.target, match, effects[match.form]) for match in ours)
 
 

@@ -5,6 +5,7 @@ A check speaks only of what the IR shows. Where a value is unknown it stays quie
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from math import gcd
@@ -13,7 +14,7 @@ from typing import NamedTuple
 from .diagnostics import Diagnostic
 from .ir.pointers import Place, Root, Tracer, Value
 from .ir.source import Edit, Source
-from .ir.symbols import Function, Symbols
+from .ir.symbols import Function, Parameters, Symbols
 from .ir.syntax import Operand, address_space, hidden
 from .options import Options
 from .subtarget import alternative
@@ -31,6 +32,8 @@ class _Rule(NamedTuple):
     check: Callable[[Hazards, _Site], _Finding | None]
     slots: list[int]
     limit: int
+    harmless: set[object]
+    """Operands and parameters that are known to pass, in any function."""
 
 
 class _Site(NamedTuple):
@@ -56,25 +59,33 @@ class Hazards:
         self._symbols = Symbols(source)
         self._tracer = Tracer(self._symbols, options.short_ptr)
         self._rules: dict[Form, list[_Rule]] = {}
+        self._harmless: dict[tuple[str, str], set[object]] = defaultdict(set)
         self._raised: dict[str, int] = {}
 
     def warnings(self) -> Iterator[Diagnostic]:
+        matches = [match for match in self._matches if not match.spelling.is_native]
+        for function, part in self._symbols.by_function([match.call.callee for match in matches]):
+            yield from self._check_function(function, matches[part])
+
+    def _check_function(self, function: Function | None, matches: list[Match]) -> Iterator[Diagnostic]:
+        parameters = function.parameters if function else {}
         answers: dict[tuple[object, ...], _Finding | None] = {}
-        for match in self._matches:
-            if match.is_native():
-                continue
-            function, silenced = self._symbols.function_at(match.call.callee), []
-            for hazard, check, slots, limit in self._rules_for(match.form):
+        for match in matches:
+            operands, silenced = match.operands, []
+            for hazard, check, slots, limit, harmless in self._rules_for(match.form):
                 for slot in slots:
-                    operand = match.operands[slot]
-                    key = check, function, operand, limit, check in _OF_THE_FORM and match.form
+                    operand = operands[slot]
+                    subject = parameters.get(operand.value, operand)
+                    if subject in harmless:
+                        continue
+                    key = check, operand, limit, check in _OF_THE_FORM and match.form
                     if key not in answers:
                         answers[key] = check(self, _Site(match, function, operand, limit))
-                    if (
-                        (finding := answers[key])
-                        and slot not in silenced
-                        and hazard.check not in self._ignored
-                    ):
+                    finding = answers[key]
+                    if not finding:
+                        if _is_same_anywhere(check, operand, parameters):
+                            harmless.add(subject)
+                    elif slot not in silenced and hazard.check not in self._ignored:
                         silenced += [slot] * (check not in _OF_THE_FORM)
                         yield self._report(match, hazard, slot, finding)
                         break
@@ -96,7 +107,8 @@ class Hazards:
                 is_excepted = any(not self._target or row.has(self._target) for row in hazard.except_on)
                 if holds(hazard.when, form.facts) and not is_excepted and limit.isdecimal() and int(limit):
                     groups = filter(None, map(form.signature.positions, names))
-                    rules += [_Rule(hazard, _CHECKS[hazard.check], slots, int(limit)) for slots in groups]
+                    check, harmless = _CHECKS[hazard.check], self._harmless[hazard.check, limit]
+                    rules += [_Rule(hazard, check, slots, int(limit), harmless) for slots in groups]
         return self._rules[form]
 
     def _places(self, function: Function | None, operand: Operand) -> Value:
@@ -109,7 +121,7 @@ class Hazards:
         before: dict[str, int] = {}
         for match in self._matches:
             function = self._symbols.function_at(match.call.callee)
-            for hazard, _, slots, limit in self._rules_for(match.form):
+            for hazard, _, slots, limit, _ in self._rules_for(match.form):
                 for root, *_ in (
                     self._places(function, match.operands[slots[0]]) if hazard.check == "misaligned" else ()
                 ):
@@ -271,6 +283,16 @@ _CHECKS: dict[str, Callable[[Hazards, _Site], _Finding | None]] = {
 }
 _OF_THE_FORM = Hazards._slow_cluster_load, Hazards._slow_multicast
 """Checks of the whole instruction, which only point at an operand."""
+
+
+def _is_same_anywhere(check: object, operand: Operand, parameters: Parameters) -> bool:
+    """Whether a check needs nothing from the function but the operand, or the parameter that it names."""
+    if address_space(operand.type) is None:
+        return check is not Hazards._multicast_mask or operand.integer is None
+    if check is Hazards._barrier_layout:
+        return False
+    parameter = parameters.get(operand.value)
+    return "byval" not in parameter[1].attributes if parameter else operand.kind != "%"
 
 
 def _unsigned(operand: Operand) -> int | None:

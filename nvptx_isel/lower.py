@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from operator import attrgetter
 from typing import NamedTuple
 
 from . import newer
 from .ir.asm import constraint
 from .ir.calls import Call
 from .ir.source import Edit, Source
+from .ir.symbols import Symbols
 from .ir.syntax import Operand, address_space, quote, unmask
 from .tables.forms import Form, Hole
 from .tables.model import Model
@@ -21,6 +23,7 @@ MARK = "\x01"
 _ATTRIBUTES = "convergent nocallback nofree nosync nounwind willreturn"
 _SYMBOL = re.compile(r"@.*|getelementptr(?!.*(?:-|addrspacecast|inttoptr|ptrto)).*@.*", re.S)
 _CALL_TAIL = re.compile(r"(?:\s*#\d+)*+(?=\s*(?:[,%]|#dbg|(?:call|tail|notail|ret|br|store|fence)\b))")
+_kind_of = attrgetter("kind")
 
 
 class _Template(NamedTuple):
@@ -58,35 +61,39 @@ def lower(
         group = group * 3 + 1
     casts, values = Casts(source), _Values()
     templates: dict[tuple[object, ...], _Template] = {}
-    for match in matches:
-        call, form, operands = match.call, match.form, casts.operands(match)
-        kinds = [operand.kind if operand.kind != "@" else _constant_kind(operand) for operand in operands]
-        key = form, *kinds
-        head, arguments, unused = templates.get(key) or templates.setdefault(
-            key, _template(form, kinds, short_ptr, MARK * marked)
-        )
-        text = f"{head}({', '.join([lead + values[operands[i]] for i, lead in arguments])}) #{group}"
-        end = call.end
-        if unused and marked and (tail := _CALL_TAIL.match(source.masked, end)):
-            # A bundle generates no code, yet LLVM checks that its values exist and have these types.
-            bundle = ", ".join([f"{operands[i].type} {values[operands[i]]}" for i in unused])
-            text, end = f'{text}{tail[0]} [ "unused"({bundle}) ]', tail.end()
-        edits.append((call.keyword, end, text))
+    for function, part in Symbols(source).by_function([match.call.callee for match in matches]):
+        checked = {(p.type, p.value) for _, p in function.parameters.values()} if function else set()
+        for match in matches[part]:
+            call, form, operands = match.call, match.form, casts.operands(match)
+            kinds = "".join(map(_kind_of, operands))
+            if "@" in kinds:
+                kinds = "".join(map(_finer_kind, operands))
+            head, arguments, unused = templates.get((form, kinds)) or templates.setdefault(
+                (form, kinds), _template(form, kinds, short_ptr, MARK * marked)
+            )
+            text = f"{head}({', '.join([lead + values[operands[i]] for i, lead in arguments])}) #{group}"
+            end = call.end
+            loose = [operands[i] for i in unused if operands[i][:2] not in checked] if unused else ()
+            if loose and marked and (tail := _CALL_TAIL.match(source.masked, end)):
+                # A bundle generates no code, yet LLVM checks that its values exist and have these types.
+                bundle = ", ".join([f"{operand.type} {values[operand]}" for operand in loose])
+                text, end = f'{text}{tail[0]} [ "unused"({bundle}) ]', tail.end()
+            edits.append((call.keyword, end, text))
     edits.append((len(source.text), len(source.text), f"\nattributes #{group} = {{ {_ATTRIBUTES} }}\n"))
     return edits + casts.edits
 
 
 def _is_native(model: Model, declaration: Call) -> bool:
     spelling = find_spelling(model, declaration)
-    return bool(spelling and spelling.legacy and spelling.legacy.native)
+    return bool(spelling and spelling.is_native)
 
 
-def _constant_kind(operand: Operand) -> str:
+def _finer_kind(operand: Operand) -> str:
     """`&` is the address of a symbol, which an instruction can hold as it is."""
-    return "&" if _SYMBOL.fullmatch(operand.value) else "@"
+    return "&" if operand.kind == "@" and _SYMBOL.fullmatch(operand.value) else operand.kind
 
 
-def _template(form: Form, kinds: list[str], short_ptr: bool, mark: str) -> _Template:
+def _template(form: Form, kinds: str, short_ptr: bool, mark: str) -> _Template:
     signature = form.signature
     holes = [piece for piece in form.pieces if isinstance(piece, Hole) and not piece.is_result]
     addresses = {hole.position for hole in holes if hole.is_address} - {

@@ -77,7 +77,7 @@ class Compilation:
         respelling, errors = newer.respell(source, options.model.respellings, self._respelled)
         self._triple, self._edits = header.triple, [*header.edits, *respelling]
         self._found += [*header.diagnostics, *errors]
-        ours = [match for match in self.matches if not match.is_native()]
+        ours = [match for match in self.matches if not match.spelling.is_native]
         try:
             self.target = options.target or subtarget.module_target(source, options.model, ours)
         except CompileError as error:
@@ -98,7 +98,7 @@ class Compilation:
         return edits
 
     def _lowered(self, marked: bool) -> list[Edit]:
-        ours = [match for match in self.matches if not match.is_native()]
+        ours = [match for match in self.matches if not match.spelling.is_native]
         options = self.options
         return self._edits + lower(
             self.source, options.model, ours, self._owned.declarations, options.short_ptr, marked

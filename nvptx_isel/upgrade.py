@@ -20,7 +20,7 @@ class Casts:
 
     def operands(self, match: Match) -> tuple[Operand, ...]:
         """The operands of a call, with today's types."""
-        if not match.spelling.legacy or not match.spelling.legacy.cast:
+        if not match.spelling.needs_cast:
             return match.operands
         pairs = zip(match.operands, match.form.signature.types, strict=True)
         return tuple([old if old.type == new else self._cast(match.call, old, new) for old, new in pairs])
@@ -41,7 +41,7 @@ class Casts:
 
 
 def is_outdated(match: Match) -> bool:
-    return not match.is_native() and bool(
+    return not match.spelling.is_native and bool(
         match.spelling.legacy or match.call.name != match.form.signature.name
     )
 
@@ -88,13 +88,13 @@ def _redeclare(source: Source, model: Model, matches: list[Match], declarations:
     """Declare each of today's names once, where the name that it replaces was declared."""
     called: dict[str, dict[Signature, None]] = {}
     for match in matches:
-        if not match.is_native():
+        if not match.spelling.is_native:
             called.setdefault(match.call.name, {})[match.form.signature] = None
     outdated: list[tuple[Call, list[Signature]]] = []
     declared = set()
     for declaration in declarations:
         own = find_spelling(model, declaration)
-        if own and own.legacy and own.legacy.native:
+        if own and own.is_native:
             continue
         wanted = list(called.get(declaration.name) or ([own.signature] if own else []))
         if own and not own.legacy and [s.name for s in wanted] == [declaration.name] == [own.signature.name]:

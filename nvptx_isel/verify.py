@@ -5,6 +5,7 @@ No target is involved.
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -29,10 +30,6 @@ class Match(NamedTuple):
     operands: tuple[Operand, ...]
     """In today's order, with those that an older signature lacks. None is cast yet."""
 
-    def is_native(self) -> bool:
-        """Whether LLVM 22 compiles the call itself."""
-        return bool(self.spelling.legacy and self.spelling.legacy.native)
-
     def span(self, source: Source, slot: int | None = None) -> Span:
         """Where the operand of a slot stands; failing that, where the name does."""
         index = None if slot is None else self.spelling.sources[slot]
@@ -47,35 +44,51 @@ def find_spelling(model: Model, call: Call) -> Spelling | None:
     return next(fitting, None)
 
 
+class _Reading:
+    """How the calls with one name and one list of types are read."""
+
+    def __init__(self, spelling: Spelling) -> None:
+        self.spelling = spelling
+        self.forms: dict[tuple[Operand, ...], Form] = {}
+        """By their immediates."""
+        slots = spelling.signature.slots
+        self.implied = tuple(_implied(spelling, slot) for slot in slots) if spelling.legacy else ()
+        given = len(spelling.types)
+        self.reorder = _picker([given + i if at is None else at for i, at in enumerate(spelling.sources)])
+        self.immediates = _picker(spelling.signature.immediates)
+
+
+def _picker(positions: Sequence[int]) -> Callable[[tuple[Operand, ...]], tuple[Operand, ...]]:
+    return itemgetter(*positions) if len(positions) > 1 else lambda all_: tuple([all_[i] for i in positions])
+
+
 def verify(source: Source, model: Model, calls: list[Call]) -> tuple[list[Match], list[Diagnostic]]:
     matches, errors = [], []
-    spellings: dict[tuple[str, ...], Spelling | None] = {}
-    forms: dict[tuple[object, ...], Form] = {}
+    readings: dict[tuple[str, ...], _Reading] = {}
     for call in calls:
         operands = call.operands
         shape = call.name, call.returns, *map(_type_of, operands)
-        spelling = spellings.get(shape) or spellings.setdefault(shape, find_spelling(model, call))
-        if not spelling:
-            errors.append(
-                (_signature_error if model.spellings(call.name) else _name_error)(source, model, call)
-            )
-            continue
-        signature = spelling.signature
+        reading = readings.get(shape)
+        if not reading:
+            spelling = find_spelling(model, call)
+            if not spelling:
+                describe = _signature_error if model.spellings(call.name) else _name_error
+                errors.append(describe(source, model, call))
+                continue
+            reading = readings[shape] = _Reading(spelling)
+        spelling = reading.spelling
         if spelling.legacy:
-            operands = _todays_operands(spelling, operands)
-        key = signature, *[operands[i].integer for i in signature.immediates]
-        if key not in forms:
+            operands = reading.reorder(operands + reading.implied)
+        immediates = reading.immediates(operands)
+        form = reading.forms.get(immediates)
+        if not form:
             if error := _immediate_error(source, call, spelling, operands):
                 errors.append(error)
                 continue
-            forms[key] = model.form(signature, tuple(operands[i].integer or 0 for i in signature.immediates))
-        matches.append(Match(call, spelling, forms[key], operands))
+            values = tuple(operand.integer or 0 for operand in immediates)
+            form = reading.forms[immediates] = model.form(spelling.signature, values)
+        matches.append(Match(call, spelling, form, operands))
     return matches, errors
-
-
-def _todays_operands(spelling: Spelling, given: tuple[Operand, ...]) -> tuple[Operand, ...]:
-    pairs = zip(spelling.sources, spelling.signature.slots, strict=True)
-    return tuple([_implied(spelling, slot) if index is None else given[index] for index, slot in pairs])
 
 
 def _implied(spelling: Spelling, slot: Slot) -> Operand:

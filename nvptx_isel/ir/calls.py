@@ -13,14 +13,13 @@ from .syntax import (
     NAME,
     START,
     Operand,
+    OperandReader,
     closing,
     hidden,
     plain_name,
-    read_operand,
     read_type,
     skip_attributes,
     spans,
-    split,
 )
 
 # The second group is the usual argument list, with brackets one level deep.
@@ -86,29 +85,9 @@ class Uses(NamedTuple):
         )
 
 
-class _CutInTwo(Exception):
-    """A comma inside brackets was taken for the end of an operand."""
-
-
-class _Operands(dict[str, Operand]):
-    """Operands by their text. A module repeats few of them many times."""
-
-    def __missing__(self, text: str) -> Operand:
-        if "," in text or sum(map(text.count, "([{<")) != sum(map(text.count, ")]}>")):
-            raise _CutInTwo
-        operand = self[text] = read_operand(text)
-        return operand
-
-    def read_list(self, text: str) -> tuple[Operand, ...]:
-        try:
-            return tuple(map(self.__getitem__, text.split(", "))) if text.strip() else ()
-        except _CutInTwo:
-            return tuple(self.get(item) or self.setdefault(item, read_operand(item)) for item in split(text))
-
-
 def find_uses(source: Source, wanted: Callable[[str], bool]) -> Uses:
     """Every use of an `llvm.*` function whose name is `wanted`."""
-    text, uses, read_list = source.masked, Uses([], [], []), _Operands().read_list
+    text, uses, read_list = source.masked, Uses([], [], []), OperandReader().read_list
     names: dict[str, str] = {}
     position = 0
     while reference := _REFERENCE.search(text, position):

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from math import prod
 from typing import NamedTuple
 
 from .source import Edit, Source, Span
-from .syntax import END, NAME, START, Operand, closing, hidden, plain_name, read_operand, read_type, split
+from .syntax import END, NAME, START, Operand, OperandReader, closing, hidden, plain_name, read_type
 
 _DEFINE = re.compile(rf"define(?<={START}define){END}[^@]*+(@{NAME})\s*\(", re.A)
+_PARAMETERS = re.compile(r"(?:[^()]++|\([^()]*+\))*+\)")
 _LOCAL = re.compile(rf"(%{NAME})\s*=", re.A)
 _GLOBAL = re.compile(rf"(@{NAME})\s*=", re.A)
 _NAMED_TYPE = re.compile(rf"(%{NAME})\s*=\s*type{END}", re.A)
@@ -25,6 +28,10 @@ _NEXT_ENTITY = re.compile(
 )
 _ALIGN = re.compile(rf"{START}align[\s(]+(\d{{1,12}})", re.A)
 _CLUSTER = re.compile(rf'"{hidden("nvvm.cluster_dim")}"\s*=\s*("[^"]*")')
+
+
+Parameters = dict[str, tuple[int, Operand]]
+"""Each parameter by name, with its position, counted from 1."""
 
 
 def read_alignment(text: str) -> int | None:
@@ -60,21 +67,14 @@ class Function:
         self._head = head
         self._end = end
 
-    @cached_property
+    @property
     def _parameters_end(self) -> int:
-        return max(closing(self._text, self._head.end() - 1), self._head.end())
+        plain = _PARAMETERS.match(self._text, self._head.end())
+        return plain.end() if plain else max(closing(self._text, self._head.end() - 1), self._head.end())
 
     @cached_property
-    def parameters(self) -> dict[str, tuple[int, Operand]]:
-        """Each parameter with its position, counted from 1."""
-        found, unnamed = {}, 0
-        for position, item in enumerate(split(self._text[self._head.end() : self._parameters_end - 1]), 1):
-            parameter = read_operand(item)
-            name = parameter.value or f"%{unnamed}"
-            if name[1:].isdecimal() and len(name) < 12:
-                unnamed = int(name[1:]) + 1
-            found[plain_name(name)] = position, parameter
-        return found
+    def parameters(self) -> Parameters:
+        return self._symbols.read_parameters(self._text[self._head.end() : self._parameters_end - 1])
 
     @cached_property
     def definitions(self) -> dict[str, int]:
@@ -111,6 +111,19 @@ class Symbols:
         self.source = source
         self._text = source.masked
         self._variables: dict[str, Variable | None] = {}
+        self._reader = OperandReader()
+        self._parameter_lists: dict[str, Parameters] = {}
+
+    def read_parameters(self, text: str) -> Parameters:
+        if text not in self._parameter_lists:
+            self._parameter_lists[text] = found = {}
+            unnamed = 0
+            for position, parameter in enumerate(self._reader.read_list(text), 1):
+                name = parameter.value or f"%{unnamed}"
+                if name[1:].isdecimal() and len(name) < 12:
+                    unnamed = int(name[1:]) + 1
+                found[plain_name(name)] = position, parameter
+        return self._parameter_lists[text]
 
     @cached_property
     def _functions(self) -> tuple[list[int], list[Function]]:
@@ -123,6 +136,13 @@ class Symbols:
         starts, functions = self._functions
         index = bisect_right(starts, offset)
         return functions[index - 1] if index else None
+
+    def by_function(self, offsets: list[int]) -> Iterator[tuple[Function | None, slice]]:
+        """Each function that has some of the sorted offsets, and which ones."""
+        starts, functions = self._functions
+        cuts = [0, *(bisect_right(offsets, start) for start in starts), len(offsets)]
+        ranges = zip([None, *functions], pairwise(cuts), strict=True)
+        return ((function, slice(first, end)) for function, (first, end) in ranges if first < end)
 
     @cached_property
     def _globals(self) -> dict[str, re.Match[str]]:

@@ -8,6 +8,7 @@ inside a string or a comment, and `unmask` still recovers any string.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 _HIDE = {code: 0xD800 + code for code in range(128)}
@@ -67,6 +68,11 @@ def quote(text: str) -> str:
         + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in text.encode())
         + '"'
     )
+
+
+def find_word(text: str, word: str, rest: str) -> Iterator[re.Match[str]]:
+    """A keyword and a pattern for what follows. With the word first, the search is a fast scan."""
+    return re.finditer(f"{word}(?<={START}{word}){rest}", text, re.A) if word in text else iter(())
 
 
 def closing(text: str, opening: int) -> int:
@@ -155,6 +161,26 @@ def read_operand(text: str) -> Operand:
     integer = read_integer(type_, value)
     kind = "%" if value.startswith("%") else "@" if integer is None else "#"
     return Operand(type_, value, integer, text[type_end:value_start], kind)
+
+
+class _CutInTwo(Exception):
+    """A comma inside brackets was taken for the end of an operand."""
+
+
+class OperandReader(dict[str, Operand]):
+    """Operands by their text. A module repeats few of them many times."""
+
+    def __missing__(self, text: str) -> Operand:
+        if "," in text or sum(map(text.count, "([{<")) != sum(map(text.count, ")]}>")):
+            raise _CutInTwo
+        operand = self[text] = read_operand(text)
+        return operand
+
+    def read_list(self, text: str) -> tuple[Operand, ...]:
+        try:
+            return tuple(map(self.__getitem__, text.split(", "))) if text.strip() else ()
+        except _CutInTwo:
+            return tuple(self.get(item) or self.setdefault(item, read_operand(item)) for item in split(text))
 
 
 def read_integer(type_: str, value: str) -> int | None:

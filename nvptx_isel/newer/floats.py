@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 import struct
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from ..diagnostics import Diagnostic
 from ..ir.source import Edit, Source
-from ..ir.syntax import END, START
+from ..ir.syntax import END, START, find_word
 
 
 class _Format(NamedTuple):
@@ -38,9 +39,16 @@ _FORMATS = {
     "fp128": _Format(15, 112),
     "ppc_fp128": _Format(11, 52),  # A pair of doubles; this is the first.
 }
-_TOKEN = (
-    rf"{START}(?:({'|'.join(_FORMATS)})|f0x[0-9a-fA-F]+|[-+](?:inf|qnan|s?nan\(0x[0-9a-fA-F]+\))"
+_LITERAL = (
+    rf"{START}(?:f0x[0-9a-fA-F]+|[-+](?:inf|qnan|s?nan\(0x[0-9a-fA-F]+\))"
     rf"|[-+]?(?:0x[0-9a-fA-F]+\.[0-9a-fA-F]*[pP][-+]?\d+|\d+\.\d*(?:[eE][-+]?\d+)?)){END}"
+)
+# Every literal has one of these. Each starts with a fixed character, which makes the search fast.
+_CLUES = (
+    rf"\.(?<=[0-9a-fA-F]\.)(?:\d*+(?:[eE][-+]?\d+)?|[0-9a-fA-F]*+[pP][-+]?\d+){END}",
+    "f0x",
+    r"-(?:inf|[qs]?nan)",
+    r"\+(?:inf|[qs]?nan)",
 )
 _LONGEST = 4000
 
@@ -50,18 +58,29 @@ class _Unfit(Exception):
 
 
 def respell_floats(source: Source) -> Iterator[Edit | Diagnostic]:
-    if not any(word in source.masked for word in ("float", "half", "double", "fp80", "fp128")):
-        return
-    type_ = ""  # In every construct of the IR, a literal has the float type that was named last.
-    for token in re.finditer(_TOKEN, source.masked, re.A):
-        if token[1]:
-            type_ = token[1]
-        elif type_:
+    literals = list(_literals(source.masked))
+    types = sorted(
+        (at.start(), name) for name in _FORMATS if literals for at in find_word(source.masked, name, END)
+    )
+    for literal in literals:
+        # In every construct of the IR, a literal has the float type that was named last.
+        if index := bisect_left(types, (literal.start(), "")):
+            type_ = types[index - 1][1]
             try:
-                if (old := _respelled(type_, token[0])) != token[0]:
-                    yield *token.span(), old
+                if (old := _respelled(type_, literal[0])) != literal[0]:
+                    yield *literal.span(), old
             except _Unfit as problem:
-                yield source.report("syntax", f"this {type_} literal {problem}", token.span())
+                yield source.report("syntax", f"this {type_} literal {problem}", literal.span())
+
+
+def _literals(text: str) -> Iterator[re.Match[str]]:
+    for clue in _CLUES:
+        for found in re.finditer(clue, text, re.A):
+            start = found.start()
+            while found[0][0] == "." and start and text[start - 1] in "0123456789abcdefABCDEFx+-":
+                start -= 1
+            if literal := re.compile(_LITERAL, re.A).match(text, start):
+                yield literal
 
 
 @lru_cache(maxsize=4096)

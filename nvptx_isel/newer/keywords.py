@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ..diagnostics import Diagnostic
 from ..ir.source import Edit, Source
-from ..ir.syntax import END, START
+from ..ir.syntax import END, find_word
 
 _FAST_MATH = "(?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc)"
 
@@ -46,24 +46,17 @@ _MODES = {
 _MODE = rf"\s*({'|'.join(_MODES)})(?:\s*\|\s*({'|'.join(_MODES)}))?\s*"
 
 
-def _find(source: Source, word: str, rest: str) -> Iterator[re.Match[str]]:
-    """With the word first, the search is a fast scan for that word."""
-    if word not in source.masked:
-        return iter(())
-    return re.finditer(f"{word}(?<={START}{word}){rest}", source.masked, re.A)
-
-
 def respell_keywords(source: Source) -> Iterator[Edit | Diagnostic]:
     for word, rest, replacement in _HINTS:
-        yield from ((*found.span(), replacement) for found in _find(source, word, rest))
+        yield from ((*found.span(), replacement) for found in find_word(source.masked, word, rest))
     for word, rest, name, advice in _REFUSED:
         first: dict[str, re.Match[str]] = {}
-        for found in _find(source, word, rest):
+        for found in find_word(source.masked, word, rest):
             first.setdefault(found[0], found)
         for text, found in first.items():
             message = f"LLVM 22 lacks {name.format(text[:20])}, and has no exact equivalent"
             yield source.report("newer-ir", message, found.span(), help=[advice])
-    for found in _find(source, "denormal_fpenv", r"\s*\(([^()]*)\)"):
+    for found in find_word(source.masked, "denormal_fpenv", r"\s*\(([^()]*)\)"):
         yield _denormal_modes(source, found)
 
 

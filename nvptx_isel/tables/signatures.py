@@ -73,6 +73,9 @@ class Spelling(NamedTuple):
     implied: Facts
     """Immediates that the old name spells. Other missing operands are 0."""
     legacy: Legacy | None
+    is_native: bool = False
+    """Whether LLVM 22 compiles the call itself."""
+    needs_cast: bool = False
 
 
 def _suffix(type_: str) -> str:
@@ -139,4 +142,5 @@ def legacy_spellings(signature: Signature, legacy: Legacy, implied: Facts) -> It
     sources = tuple(kept.index(slot) if slot in kept else None for slot in signature.slots)
     choices = [dict.fromkeys([slot.type, legacy.cast.get(slot.param.name, slot.type)]) for slot in kept]
     for types in product(*choices):
-        yield Spelling(signature, types, sources, implied, legacy)
+        needs_cast = types != tuple(slot.type for slot in kept)
+        yield Spelling(signature, types, sources, implied, legacy, legacy.native, needs_cast)
