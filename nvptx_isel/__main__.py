@@ -8,36 +8,32 @@ import sys
 
 from .llvm import pool
 
-_NEEDS_NO_LLVM = {
-    "check",
-    "explain",
-    "list",
-    "describe",
-    "targets",
-    "help",
-    "h",
-    "version",
-    "llvm",
-    "emit=llvm",
-}
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+_NEEDS_NO_LLVM = {"check", "explain", "list", "describe", "targets", "help", "h", "version", "llvm"}
 
 
-def main() -> int:
-    gc.set_threshold(200_000)  # A module becomes many small objects and no cycles worth a search.
+def main() -> NoReturn:
+    gc.set_threshold(1_000_000)  # A module becomes many small objects and no cycles worth a search.
+    words = {word for argument in sys.argv[1:] for word in argument.lstrip("-").split("=")}
     try:
         try:
-            if not _NEEDS_NO_LLVM.intersection(argument.lstrip("-") for argument in sys.argv[1:]):
+            if not words & _NEEDS_NO_LLVM:
                 pool.warm_up()
             from .cli.run import run
 
-            return run(sys.argv[1:])
+            status = run(sys.argv[1:])
         finally:
             pool.stop_all()
     except KeyboardInterrupt:
-        os._exit(130)  # Threads of a batch must not start further workers.
+        status = 130
     except BrokenPipeError:
-        os._exit(141)  # The status that a shell reports for SIGPIPE.
+        status = 141  # What a shell reports for SIGPIPE.
+    # Everything is flushed. This skips freeing the module, and ends the threads of a batch.
+    os._exit(status)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

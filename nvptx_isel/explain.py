@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from .diagnostics import Diagnostic
 from .ir.symbols import Symbols
-from .ir.syntax import unmask
+from .ir.syntax import Operand, unmask
 from .pipeline import Compilation
 from .subtarget import what, working_targets
 from .tables.forms import Form, Hole
@@ -83,35 +83,55 @@ def explain(compilation: Compilation) -> Explanation:
 
 
 def selections(compilation: Compilation) -> tuple[Selection, ...]:
-    symbols = Symbols(compilation.source)
-    effects = {form: _effects(form) for form in {match.form for match in compilation.matches}}
-    ours = (match for match in compilation.matches if not match.spelling.is_native)
-    return tuple(_selection(symbols, compilation.target, match, effects[match.form]) for match in ours)
+    source, target = compilation.source, compilation.target
+    ours = [match for match in compilation.matches if not match.spelling.is_native]
+    outlines: dict[tuple[object, ...], _Outline] = {}
+    found = []
+    for function, part in Symbols(source).by_function([match.call.callee for match in ours]):
+        for match in ours[part]:
+            key = match.form, match.call.name, match.spelling.types
+            outline = outlines.get(key) or outlines.setdefault(key, _Outline(match, target))
+            place = function.name[1:] if function else None, *source.position(match.call.callee)
+            found.append(outline.selection(match, *place))
+    return tuple(found)
 
 
-def _selection(symbols: Symbols, target: Target | None, match: Match, effects: list[str]) -> Selection:
-    form, function = match.form, symbols.function_at(match.call.callee)
-    line, column = symbols.source.position(match.call.callee)
-    version = target and form.lowest_ptx(target)
-    rows = [match.spelling.legacy, form.signature.family, form.pattern, *form.requires]
-    return Selection(
-        function=function.name[1:] if function else None,
-        line=line,
-        column=column,
-        intrinsic=form.signature.name,
-        upgrades=tuple(describe_upgrade(match)),
-        rows=tuple(str(row.origin) for row in rows if row),
-        arguments=tuple(
-            Argument(
-                name=slot.label, type=slot.type, value=" ".join(unmask(operand.value).split()), effect=effect
-            )
-            for slot, operand, effect in zip(form.signature.slots, match.operands, effects, strict=True)
-        ),
-        opcode=form.opcode,
-        instruction=form.text(),
-        needs=needs_of(form),
-        ptx_version=version_text(version) if version else None,
-    )
+class _Outline:
+    """What the calls with one spelling and one form have in common."""
+
+    def __init__(self, match: Match, target: Target | None) -> None:
+        form = self._form = match.form
+        rows = [match.spelling.legacy, form.signature.family, form.pattern, *form.requires]
+        version = target and form.lowest_ptx(target)
+        self._rows = tuple(str(row.origin) for row in rows if row)
+        self._version = version_text(version) if version else None
+        self._upgrades = tuple(describe_upgrade(match))
+        self._text, self._needs, self._effects = form.text(), needs_of(form), _effects(form)
+        self._arguments: dict[tuple[int, Operand], Argument] = {}
+
+    def _argument(self, key: tuple[int, Operand]) -> Argument:
+        index, operand = key
+        slot, value = self._form.signature.slots[index], " ".join(unmask(operand.value).split())
+        self._arguments[key] = Argument(
+            name=slot.label, type=slot.type, value=value, effect=self._effects[index]
+        )
+        return self._arguments[key]
+
+    def selection(self, match: Match, function: str | None, line: int, column: int) -> Selection:
+        known = self._arguments.get
+        return Selection(
+            function=function,
+            line=line,
+            column=column,
+            intrinsic=self._form.signature.name,
+            upgrades=self._upgrades,
+            rows=self._rows,
+            arguments=tuple([known(key) or self._argument(key) for key in enumerate(match.operands)]),
+            opcode=self._form.opcode,
+            instruction=self._text,
+            needs=self._needs,
+            ptx_version=self._version,
+        )
 
 
 def _effects(form: Form) -> list[str]:

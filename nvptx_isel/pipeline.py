@@ -13,7 +13,7 @@ from .hazards import Hazards
 from .ir.calls import find_uses
 from .ir.header import read_header
 from .ir.source import Edit, Source
-from .llvm.generate import Job
+from .llvm.generate import Job, prepare
 from .lower import lower
 from .options import Options
 from .tables.rules import Target
@@ -133,6 +133,7 @@ class Compilation:
         return self.source.edited(self._lowered(marked=False))
 
     def compile(self) -> Compiled:
+        prepare(self.source)
         self._select()
         target = self._valid_target()
         job = Job(self.source, self._lowered(marked=True), self._triple, self.options)

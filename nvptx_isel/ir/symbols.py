@@ -65,7 +65,9 @@ class Function:
         self._symbols = symbols
         self._text = symbols.source.masked
         self._head = head
-        self._end = end
+        self.start = head.start()
+        self.end = end
+        """Where the next function begins."""
 
     @property
     def _parameters_end(self) -> int:
@@ -79,12 +81,12 @@ class Function:
     @cached_property
     def definitions(self) -> dict[str, int]:
         """Where the instruction that defines each value begins."""
-        found = _LOCAL.finditer(self._text, self._head.end(), self._end)
+        found = _LOCAL.finditer(self._text, self._head.end(), self.end)
         return {plain_name(definition[1]): definition.end() for definition in reversed(list(found))}
 
     @cached_property
     def _attributes(self) -> str:
-        own = self._text[self._parameters_end : self._end].partition("{")[0]
+        own = self._text[self._parameters_end : self.end].partition("{")[0]
         return " ".join([own, *(self._symbols.groups.get(group, "") for group in re.findall(r"#\d+", own))])
 
     def annotation(self, key: str) -> list[int]:
@@ -131,6 +133,10 @@ class Symbols:
         starts = [head.start() for head in heads]
         ends = [*starts[1:], len(self._text)]
         return starts, [Function(self, head, end) for head, end in zip(heads, ends, strict=False)]
+
+    @property
+    def functions(self) -> list[Function]:
+        return self._functions[1]
 
     def function_at(self, offset: int) -> Function | None:
         starts, functions = self._functions

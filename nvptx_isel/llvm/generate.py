@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from ..diagnostics import CompileError, Diagnostic
 from ..ir.source import Edit, Source
 from ..options import Options
 from ..tables.rules import Target, version_text
-from . import failures, pool
+from . import failures, halves, pool
 
 NEWEST_PTX = 90
 """LLVM 22 knows no later version. The header that `finish` writes may name one."""
@@ -20,6 +21,12 @@ NEWEST_PTX = 90
 def stand_in(target: Target, version: int) -> tuple[str, str]:
     """The processor and features with which LLVM 22 compiles for a target."""
     return target.compile_as, f"+ptx{min(version, NEWEST_PTX)}"
+
+
+def prepare(source: Source) -> None:
+    """Let the workers that a module needs load LLVM while it is being lowered."""
+    with suppress(OSError):  # Asking one reports that.
+        pool.warm_up(1 + halves.is_worthwhile(source))
 
 
 class Generated(NamedTuple):
@@ -36,17 +43,21 @@ class Job:
         self._edits = edits
         self._triple = triple
         self._options = options
-        self._text = source.edited(edits)
-        if not self._text.isascii():  # Bytes that are not UTF-8 can only matter in strings.
-            self._text = re.sub("[\udc80-\udcff]", lambda byte: f"\\{ord(byte[0]) & 255:02X}", self._text)
+
+    def _text(self, removals: Iterable[Edit] = ()) -> str:
+        text = self._source.edited([*removals, *self._edits])
+        if text.isascii():
+            return text
+        # Bytes that are not UTF-8 can only matter in strings.
+        return re.sub("[\udc80-\udcff]", lambda byte: f"\\{ord(byte[0]) & 255:02X}", text)
 
     def verify(self) -> None:
-        reply = pool.ask(("compile", self._text, None), self._options.timeout)
+        reply = pool.ask(("compile", self._text(), None), self._options.timeout)
         if reply.status != "ok":
             raise self._failure(reply)
 
     def generate(self, target: Target, version: int, meanwhile: Callable[[], object]) -> Generated:
-        reply = self._compile(target, version, meanwhile)
+        reply = self._in_halves(target, version, meanwhile) or self._compile(target, version, meanwhile)
         if _lacks_instruction(reply):
             working = self._lowest_working(target, version)
             if not working or self._options.ptx:
@@ -61,8 +72,28 @@ class Job:
             raise CompileError(*failures.unknown_intrinsics(self._source, unknown))
         return Generated(reply.text, version, failures.printed_warnings(self._source.name, reply.stderr))
 
+    def _in_halves(self, target: Target, version: int, meanwhile: Callable[[], object]) -> pool.Reply | None:
+        """None unless both halves compile in silence, so that every message is about the whole module."""
+        removals = halves.is_worthwhile(self._source) and halves.split(self._source)
+        if not removals:
+            return None
+        replies: list[pool.Reply] = []
+
+        def second() -> None:
+            replies.append(self._compile(target, version, meanwhile, removals[1]))
+
+        replies.insert(0, self._compile(target, version, second, removals[0]))
+        if len(replies) == 2 and all(reply.status == "ok" and not reply.stderr for reply in replies):
+            whole = halves.join(replies[0].text, replies[1].text)
+            return pool.Reply("ok", whole, "") if whole else None
+        return next((reply for reply in replies if reply.status == "timeout"), None)
+
     def _compile(
-        self, target: Target, version: int, meanwhile: Callable[[], object] | None = None
+        self,
+        target: Target,
+        version: int,
+        meanwhile: Callable[[], object] | None = None,
+        removals: Iterable[Edit] = (),
     ) -> pool.Reply:
         options = self._options
         machine = (
@@ -72,7 +103,7 @@ class Job:
             options.short_ptr,
             options.verify_machine,
         )
-        return pool.ask(("compile", self._text, machine), options.timeout, meanwhile)
+        return pool.ask(("compile", self._text(removals), machine), options.timeout, meanwhile)
 
     def _failure(self, reply: pool.Reply) -> CompileError:
         return CompileError(

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _SIGKILL = 9
 _KEPT_STDERR = 1 << 16
+_MALLOC_TUNING = "glibc.malloc.tcache_count=1000:glibc.malloc.top_pad=4194304"
+"""LLVM frees and allocates many small blocks for each function."""
 _RETIRE_AFTER_BYTES = 32 << 20
 """LLVM's heap stays as large as its largest module made it, so a well-used worker makes way."""
 
@@ -57,7 +59,7 @@ class _Worker:
                     str(MAX_WORKER_MEMORY),
                     *paths,
                 ],
-                os.environ,
+                {"GLIBC_TUNABLES": _MALLOC_TUNING, **os.environ},
                 file_actions=[(os.POSIX_SPAWN_DUP2, end, number) for number, end in ends],
                 setpgroup=0,  # Ctrl-C goes to the host alone.
             )
@@ -142,10 +144,10 @@ _all: set[_Worker] = set()
 _idle: list[_Worker] = []
 
 
-def warm_up() -> None:
-    """Start a worker ahead of need."""
-    if not _idle:
-        _idle.append(_Worker())
+def warm_up(count: int = 1) -> None:
+    """Start workers ahead of need. Those that are older get the first requests."""
+    for _ in range(count - len(_idle)):
+        _idle.insert(0, _Worker())
 
 
 def _take() -> _Worker:
