@@ -97,7 +97,7 @@ class Compilation:
         self._found += notes
         return edits
 
-    def _lowered(self, marked: bool) -> list[Edit]:
+    def lowering(self, marked: bool) -> list[Edit]:
         ours = [match for match in self.matches if not match.spelling.is_native]
         options = self.options
         return self._edits + lower(
@@ -127,16 +127,16 @@ class Compilation:
     def lowered_ir(self) -> str:
         """Call `check` first."""
         try:
-            Job(self.source, self._lowered(marked=True), self._triple, self.options).verify()
+            Job(self.source, self.lowering(marked=True), self._triple, self.options).verify()
         except CompileError as error:
             self._stop_on_errors(error.diagnostics)
-        return self.source.edited(self._lowered(marked=False))
+        return self.source.edited(self.lowering(marked=False))
 
     def compile(self) -> Compiled:
         prepare(self.source)
         self._select()
         target = self._valid_target()
-        job = Job(self.source, self._lowered(marked=True), self._triple, self.options)
+        job = Job(self.source, self.lowering(marked=True), self._triple, self.options)
         try:
             ptx, version, warnings = job.generate(target, self.version, meanwhile=self._warn)
         except CompileError as error:

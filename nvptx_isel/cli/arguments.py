@@ -13,6 +13,7 @@ from ..ir.header import ONLY_64_BITS, usable_triple
 from ..limits import DEFAULT_TIMEOUT
 from ..options import WARNINGS, Options, make_options, read_version, read_warnings
 from ..tables.load import load
+from . import outputs
 
 _WARNING_HELP = """\
 warnings:
@@ -52,6 +53,10 @@ class Arguments(argparse.Namespace):
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise usage_error(message, "nvptx-isel --help lists the options")
+
+    def _print_message(self, message: str, file: object = None) -> None:
+        """The help and the version are outputs like any other, so a closed pipe is silent."""
+        outputs.write(outputs.STANDARD, message.encode())
 
 
 def _parser() -> _Parser:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _SIGKILL = 9
 _KEPT_STDERR = 1 << 16
-_MALLOC_TUNING = "glibc.malloc.tcache_count=1000:glibc.malloc.top_pad=4194304"
+_MALLOC_TUNING = "glibc.malloc.tcache_count=1000"
 """LLVM frees and allocates many small blocks for each function."""
 _RETIRE_AFTER_BYTES = 32 << 20
 """LLVM's heap stays as large as its largest module made it, so a well-used worker makes way."""

@@ -134,5 +134,5 @@ def load(directories: Sequence[str]) -> Model:
                 f"{directory} {problem}", "tables go in DIR/intrinsics/*.toml and DIR/patterns/*.toml"
             )
     model = _build(directories)
-    prove(model)
+    prove(model, built_in())
     return model

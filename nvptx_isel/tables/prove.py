@@ -20,12 +20,15 @@ from .rules import HOLE, Facts, Family, Keep, Legacy, Origin, Param, Pattern, Re
 from .signatures import Signature, base_name
 
 
-def prove(model: Model) -> None:
+def prove(model: Model, proven: Model | None = None) -> None:
+    """Families that `proven` has unchanged are not enumerated again."""
     for key, pattern in model.patterns.items():
         _known(pattern.origin, "intrinsic", [key, *filter(None, [pattern.alternative])], model.families)
     for key, family in model.families.items():
         if key not in model.patterns:
             raise table_error(family.origin, f"has no pattern: add [pattern.{key}] to a file in patterns/")
+        if proven and (family, model.patterns[key]) == (proven.families.get(key), proven.patterns.get(key)):
+            continue
         _check_names(family, model.patterns[key])
         _check_size(family)
         _check_forms(model, family, model.patterns[key])
