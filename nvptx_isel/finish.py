@@ -46,7 +46,7 @@ def finish(ptx: str, cpu: str, version: int) -> tuple[str, tuple[str, ...]]:
 
 
 def _respell(text: str, is_kernel: bool, version: int) -> str:
-    text = text.replace(".func  (", ".func (")
+    text = text.replace(".func  (", ".func (").replace("\n{\n\n\n", "\n{\n\n")
     if is_kernel:
         text = _KERNEL_PARAMETER.sub(r"\1.b\2", text)
     if version < 83:

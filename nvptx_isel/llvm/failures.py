@@ -50,9 +50,9 @@ def describe_death(file: str, reply: Reply, timeout: float, source: Source | Non
 
 
 def _lines(text: str) -> list[str]:
-    """LLVM's lines, without its own prefixes and without addresses, which change from run to run."""
+    """LLVM's lines, without its prefixes, its build paths, and addresses that change from run to run."""
     lines = (_PREFIX.sub("", line.strip()[:400]) for line in text.splitlines()[:40])
-    return [re.sub(r"0x[0-9a-f]{8,}:? ?", "", line) for line in lines if line]
+    return [re.sub(r"0x[0-9a-f]{8,}:? ?|(?<= executed at )/\S*/", "", line) for line in lines if line]
 
 
 def _parse_error(source: Source, edits: list[Edit], text: str) -> list[Diagnostic]:

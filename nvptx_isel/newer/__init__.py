@@ -12,7 +12,7 @@ from ..diagnostics import Diagnostic
 from ..ir.calls import Uses
 from ..ir.source import Edit, Source
 from ..tables.rules import Respelling
-from .floats import respell_floats
+from .floats import respell_floats, retype_half_globals
 from .intrinsics import respell_intrinsics
 from .keywords import respell_keywords
 
@@ -21,10 +21,14 @@ def respell(
     source: Source, rules: Mapping[str, Respelling], uses: Uses
 ) -> tuple[list[Edit], list[Diagnostic]]:
     """The edits that make a module readable, and errors for what no edit can."""
-    found = [*respell_floats(source), *respell_keywords(source), *respell_intrinsics(source, rules, uses)]
-    return [f for f in found if not isinstance(f, Diagnostic)], [
-        f for f in found if isinstance(f, Diagnostic)
+    found = [
+        *respell_floats(source),
+        *retype_half_globals(source),
+        *respell_keywords(source),
+        *respell_intrinsics(source, rules, uses),
     ]
+    errors = [item for item in found if isinstance(item, Diagnostic)]
+    return [item for item in found if not isinstance(item, Diagnostic)], errors
 
 
 def respell_constant(type_: str, value: str) -> str:

@@ -6,6 +6,7 @@ import re
 import struct
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -71,6 +72,18 @@ def respell_floats(source: Source) -> Iterator[Edit | Diagnostic]:
                     yield *literal.span(), old
             except _Unfit as problem:
                 yield source.report("syntax", f"this {type_} literal {problem}", literal.span())
+
+
+def retype_half_globals(source: Source) -> Iterator[Edit]:
+    """LLVM 22 aborts on a global that is one `half` or `bfloat`, so it becomes an `i16` with those bits."""
+    for keyword in "global", "constant":
+        for found in find_word(
+            source.masked, keyword, rf"\s+(half|bfloat)\s+(?:(0x[HR]\w{{4}}){END}|({_LITERAL}))"
+        ):
+            with suppress(_Unfit, ValueError):  # The literal has an error of its own.
+                old = found[2] or _respelled(found[1], found[3])
+                bits = int(old[3:], 16) if "x" in old else _rounded(_FORMATS[found[1]], old)[0]
+                yield found.start(1), found.end(), f"i16 {bits}"
 
 
 def _literals(text: str) -> Iterator[re.Match[str]]:
