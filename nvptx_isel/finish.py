@@ -63,7 +63,9 @@ def _is_straight(function: str) -> bool:
 
 def _renumber(function: str) -> str:
     """Number registers by first appearance, as LLVM does for instructions that it selects itself."""
-    parts = _REGISTER.split(function)
+    # The comment on the block's first line has its name, which may look like a register.
+    body = function.find("\n", max(0, function.find("// %bb.0:")))
+    parts = _REGISTER.split(function[body:])
     registers = parts[1::2]
     counts = dict.fromkeys(_CLASSES, 0)
     names = {}
@@ -72,4 +74,4 @@ def _renumber(function: str) -> str:
         counts[kind] += 1
         names[register] = f"{kind}{counts[kind]}"
     parts[1::2] = map(names.__getitem__, registers)
-    return "".join(parts)
+    return function[:body] + "".join(parts)

@@ -194,7 +194,7 @@ class Hazards:
         return _Finding(f"is {site.operand.integer}", advice) if site.operand.integer else None
 
     def _negative_coordinate(self, site: _Site) -> _Finding | None:
-        advice = "start the box at 0, and skip its first part in shared memory"
+        advice = "start the box inside the tensor; only its far edges may hang over"
         return _Finding(f"is {site.operand.integer}", advice) if (site.operand.integer or 0) < 0 else None
 
     def _multicast_mask(self, site: _Site) -> _Finding | None:

@@ -66,7 +66,11 @@ def _seeds(subject: str) -> list[bytes]:
         return [
             path.read_bytes() for path in sorted((ROOT / "tests").rglob("*.ll")) if path.stat().st_size < 7000
         ]
-    folders = [(ROOT, "bulk.toml"), (ROOT, "common.toml"), (ROOT / "docs/examples/tables", "movmatrix.toml")]
+    folders = [
+        (ROOT, "bulk.toml"),
+        (ROOT / "tests/tables_v1", "demo.toml"),
+        (ROOT / "docs/examples/tables", "movmatrix.toml"),
+    ]
     pairs = [
         [(root / kind / name).read_bytes() for kind in ("intrinsics", "patterns")] for root, name in folders
     ]

@@ -84,13 +84,14 @@ def _signature(model: Model, family: str, mode: str, operands: Operands) -> Sign
     found = [signature for signature in found if signature.axes.get("mode") == wanted]
     for name, values in operands.items():
         counts = sorted({len(_slots(signature, name)) for signature in found})
+        rank = "" if name == "coordinates" else f"{found[0].axes.get('rank')}-D "
         if values or name not in _OPTIONAL:
             found = [signature for signature in found if len(_slots(signature, name)) == len(values)]
         if not found:
-            rank = "" if name == "coordinates" else f" with {len(operands['coordinates'])} coordinates"
-            subject = f"a {about} in {wanted} mode{rank}"
-            takes = f"{listed(map(str, counts), 'or')} {name}, not {len(values)}"
-            raise usage_error(f"{subject} takes {takes if any(counts) else f'no {name}'}")
+            takes = (
+                f"{listed(map(str, counts), 'or')} {name}, not {len(values)}" if any(counts) else f"no {name}"
+            )
+            raise usage_error(f"a {rank}{about} in {wanted} mode takes {takes}")
     mask = next(iter(operands.get("multicast_mask", ())), 0)
     type_ = ("i16" if -(1 << 15) <= mask < 1 << 16 else "i32") if isinstance(mask, int) else type_of(mask)
     return next((signature for signature in found if signature.facts.get("mc") == type_), found[0])
@@ -108,7 +109,7 @@ def _immediate(slot: Slot, value: int | str) -> int:
 
 def _value(signature: Signature, slot: Slot, value: Operand) -> ir.Value:
     group = _slots(signature, _name(slot))
-    label = _name(slot) + f"[{group.index(slot)}]" * (len(group) > 1)
+    label = _name(slot) + f"[{group.index(slot)}]" * (len(group) > 1 or slot.param.repeat is not None)
     if isinstance(value, int) and slot.type.startswith("i"):
         return integer(label, value, slot.type)
     if type_of(value) not in (slot.type, *_WIDENS.get(slot.type, ())):

@@ -31,7 +31,7 @@ def inline_ptx(
     code keeps its place among memory accesses and is never removed.
     """
     check_position(builder)
-    inputs = [integer(f"r{i}", v, "i64") if isinstance(v, int) else v for i, v in enumerate(read)]
+    inputs = [_widened(f"r{i}", value) for i, value in enumerate(read)]
     written, updated = list(write), list(read_write)
     letters = {
         **{f"w{i}": "=" + _letter_of_type(f"w{i}", type_, short_ptr) for i, type_ in enumerate(written)},
@@ -52,6 +52,12 @@ def inline_ptx(
     if len(results) > 1:
         return tuple(builder.extract_value(call, i) for i in range(len(results)))
     return (call,) * len(results)
+
+
+def _widened(label: str, value: ir.Value | int) -> ir.Value:
+    """LLVM prints a constant as signed, so an `i16` of 0xFFFF would become -1."""
+    number = value if isinstance(value, int) else value.constant if _is_integer(value) else None
+    return value if number is None else integer(label, number, "i64")
 
 
 def _is_integer(value: ir.Value) -> bool:

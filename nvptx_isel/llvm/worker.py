@@ -14,6 +14,10 @@ import resource
 import select
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 def watch(parent: int) -> None:
     """End with the parent, even in the middle of a compilation."""
@@ -31,7 +35,6 @@ class Compiler:
         binding.initialize_all_targets()
         binding.initialize_all_asmprinters()
         self.llvm = binding
-        self.machines: dict[tuple[str, str, str, int, bool, bool], binding.TargetMachine] = {}
 
     def disassemble(self, bitcode: bytes) -> tuple[str, str]:
         with self.llvm.create_context() as context:
@@ -57,13 +60,13 @@ class Compiler:
                     return "verify", str(error)
                 if machine is None:
                     return "ok", ""
-                if machine not in self.machines:
-                    self.machines[machine] = self._create(*machine)
-                self._set("verify-machineinstrs", machine[-1])
-                ptx: bytes = self.machines[machine]._emit_to_memory(module, use_object=False)
+                # A machine numbers call sites across modules, so each module gets its own too.
+                with self._create(*machine) as target:
+                    ptx: bytes = target._emit_to_memory(module, use_object=False)
                 return "ok", ptx.decode(errors="replace")
 
-    def _create(self, triple: str, cpu: str, features: str, opt: int, short_ptr: bool, _: bool) -> object:
+    def _create(self, triple: str, cpu: str, features: str, opt: int, short_ptr: bool, verify: bool) -> Any:
+        self._set("verify-machineinstrs", verify)
         self._set("nvptx-short-ptr", short_ptr)  # A machine reads this once, when it is created.
         target = self.llvm.Target.from_triple(triple)
         machine = target.create_target_machine(cpu, features, opt, codemodel="default")

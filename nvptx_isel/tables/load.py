@@ -7,7 +7,6 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
-from importlib import import_module
 
 from ..diagnostics import usage_error
 from ..limits import MAX_TABLE_BYTES
@@ -17,6 +16,10 @@ from .node import Node, table_error
 from .rules import Origin
 
 FORMAT_VERSION = 1
+
+# Installed, the built-in tables are inside the package. In a checkout they are beside it.
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_HOME = _PACKAGE if os.path.isdir(os.path.join(_PACKAGE, "patterns")) else os.path.dirname(_PACKAGE)
 
 # For each folder: tables whose entries replace those of an earlier directory, and arrays that add up.
 _KEYED = {
@@ -33,8 +36,7 @@ class _Folder:
         self.keyed: dict[str, dict[str, Node]] = defaultdict(dict)
         self.added: dict[str, list[Node]] = defaultdict(list)
         self._kind = kind
-        built_in = next(iter(import_module(f"nvptx_isel.{kind}").__path__))
-        self._merge(_read_files(built_in, kind))
+        self._merge(_read_files(os.path.join(_HOME, kind), kind))
         for directory in directories:
             folder = os.path.join(directory, kind)
             if os.path.isdir(folder):

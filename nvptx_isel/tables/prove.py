@@ -143,6 +143,8 @@ def _check_overlaps(model: Model) -> None:
             signature = spelling.signature
             origin = (spelling.legacy or signature.family).origin
             first, where = seen.setdefault(spelling.types, (signature, origin))
+            if first is not signature and where == origin:
+                raise table_error(origin, f"two forms are both {name}", ["put each axis in the name"])
             if first is not signature:
                 advice = f"to replace a family, use its key: [intrinsic.{first.family.key}]"
                 raise table_error(origin, f"{name} is also defined by {where}", [advice])

@@ -1,0 +1,67 @@
+"""Seeded properties of the whole pipeline."""
+
+import re
+
+from hypothesis import given
+from hypothesis import strategies as st
+from support import KERNELS, RUBIN, TESTS
+
+from nvptx_isel import CompileError, compile_ir, upgrade_ir
+
+PATHS = [
+    RUBIN,
+    TESTS / "filecheck" / "upgrades.ll",
+    *(path for path in KERNELS if path.stat().st_size < 6000),
+]
+TOKEN = re.compile(r'[%@!c]?"[^"]*"|;.*|/\*.*?\*/|[-+\w.$%@!#]+:?|\s+|.')
+GAPS = [" ", "\t", "\n", "\r\n  ", ' ; call @llvm.nvvm.cp.async.x("\n', " /* ) float 0.1 ; */ "]
+
+modules = st.sampled_from([TOKEN.findall(path.read_text()) for path in PATHS])
+dice = st.randoms(use_true_random=True)
+
+
+def instructions(text):
+    lines = (line.partition("//")[0].strip() for line in compile_ir(text, "sm_107a").ptx.splitlines())
+    return [line for line in lines if line]
+
+
+def respaced(tokens, random):
+    def gap():
+        return random.choice(GAPS) if random.random() < 0.3 else ""
+
+    pieces = (token + gap() if token.isspace() or token in "(,)" else token for token in tokens)
+    return "".join(gap() + piece if piece[0] in "(,)" else piece for piece in pieces)
+
+
+@given(modules, dice)
+def test_spaces_and_comments_change_no_instruction(tokens, random):
+    assert instructions(respaced(tokens, random)) == instructions("".join(tokens))
+
+
+@given(modules, st.text("ab ,;()[]{}@%/*.é", min_size=1, max_size=8))
+def test_names_change_no_instruction(tokens, prefix):
+    def renamed(token):
+        name = re.fullmatch(r"%([a-z][\w.]*)", token)
+        is_label = name and f"{name[1]}:" in tokens
+        return f'%"{prefix}{name[1]}"' if name and not is_label else token
+
+    assert instructions("".join(map(renamed, tokens))) == instructions("".join(tokens))
+
+
+@given(modules, dice)
+def test_upgrading_twice_is_upgrading_once(tokens, random):
+    once = upgrade_ir(respaced(tokens, random))
+    assert upgrade_ir(once) == once
+    assert instructions(once) == instructions("".join(tokens))
+
+
+@given(modules, dice, st.text(max_size=3))
+def test_a_mutant_gives_ptx_or_a_diagnostic(tokens, random, noise):
+    mutant = list(tokens)
+    for _ in range(random.randint(1, 3)):
+        at = random.randrange(len(mutant))
+        mutant[at : at + random.randint(0, 2)] = [random.choice([noise, "", *random.sample(tokens, 4)])]
+    try:
+        assert "\n.target sm_107a" in compile_ir("".join(mutant), "sm_107a").ptx
+    except CompileError as error:
+        assert any(diagnostic.severity == "error" for diagnostic in error.diagnostics)
