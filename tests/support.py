@@ -18,7 +18,7 @@ ROOT = TESTS.parent
 EXAMPLES = ROOT / "docs" / "examples"
 RUBIN = EXAMPLES / "rubin.ll"
 KERNELS = sorted((TESTS / "kernels").glob("*.ll"))
-COMMAND = [sys.executable, "-m", "nvptx_isel"]
+COMMAND = [sys.executable, "-P", "-m", "nvptx_isel"]  # -P: the installed package, whatever the directory.
 TENSOR = "llvm.nvvm.cp.async.bulk.tensor"
 
 needs_ptxas = pytest.mark.skipif(

@@ -25,7 +25,7 @@ from typing import NamedTuple
 
 from nvptx_isel.ptxas import find_ptxas
 
-_TOOL = [sys.executable, "-m", "nvptx_isel", "-w"]
+_TOOL = [sys.executable, "-P", "-m", "nvptx_isel", "-w"]
 _CONDITIONAL = re.compile(r"%if\s+(.*?)\s*%\{(.*?)%\}(?:\s*%else\s*%\{(.*?)%\})?")
 _LLC_DEFAULT_TARGET = "sm_75"
 _TIMEOUT = 300

@@ -60,7 +60,7 @@ def explanation(explained: Explanation) -> Iterator[RenderableType]:
     for selection in explained.selections:
         yield from _selection(explained, selection)
     count = len(explained.selections)
-    subject = "The call" if count == 1 else f"All {count} calls"
+    subject = "The call" if count == 1 else "Both calls" if count == 2 else f"All {count} calls"
     if not count:
         yield printable(f"{explained.file} has no valid call that the tables own.")
     elif not explained.targets:
