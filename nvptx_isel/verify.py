@@ -19,6 +19,8 @@ from .tables.rules import fill
 from .tables.signatures import Signature, Slot, Spelling
 
 _type_of = itemgetter(0)
+_MOST_SUGGESTIONS = 300
+"""Finding the nearest name takes milliseconds."""
 
 
 class Match(NamedTuple):
@@ -65,6 +67,7 @@ def _picker(positions: Sequence[int]) -> Callable[[tuple[Operand, ...]], tuple[O
 def verify(source: Source, model: Model, calls: list[Call]) -> tuple[list[Match], list[Diagnostic]]:
     matches, errors = [], []
     readings: dict[tuple[str, ...], _Reading] = {}
+    suggestions: dict[str, list[str]] = {}
     for call in calls:
         operands = call.operands
         shape = call.name, call.returns, *map(_type_of, operands)
@@ -72,8 +75,10 @@ def verify(source: Source, model: Model, calls: list[Call]) -> tuple[list[Match]
         if not reading:
             spelling = find_spelling(model, call)
             if not spelling:
-                describe = _signature_error if model.spellings(call.name) else _name_error
-                errors.append(describe(source, model, call))
+                if model.spellings(call.name):
+                    errors.append(_signature_error(source, model, call))
+                else:
+                    errors.append(_name_error(source, model, call, suggestions))
                 continue
             reading = readings[shape] = _Reading(spelling)
         spelling = reading.spelling
@@ -96,8 +101,10 @@ def _implied(spelling: Spelling, slot: Slot) -> Operand:
     return Operand(slot.type, integer_text(slot.type, value), value, "", "#")
 
 
-def _name_error(source: Source, model: Model, call: Call) -> Diagnostic:
-    advice = [f"did you mean {name}?" for name in model.nearest_names(call.name)[:1]]
+def _name_error(source: Source, model: Model, call: Call, suggestions: dict[str, list[str]]) -> Diagnostic:
+    if call.name not in suggestions and len(suggestions) < _MOST_SUGGESTIONS:
+        suggestions[call.name] = model.nearest_names(call.name)[:1]
+    advice = [f"did you mean {name}?" for name in suggestions.get(call.name, ())]
     advice.append("nvptx-isel --list shows the intrinsics")
     return source.report(
         "unknown-intrinsic", f"there is no {call.name[:200]}", call.name_span(source), help=advice

@@ -12,7 +12,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 def blocks(language):
     found = (
-        (page, text) for page in PAGES for text in re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
+        (page, text)
+        for page in PAGES
+        for text in re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
     )
     return [pytest.param(text, id=page.stem) for page, text in found]
 

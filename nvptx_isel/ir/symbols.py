@@ -13,7 +13,7 @@ from typing import NamedTuple
 from .source import Edit, Source, Span
 from .syntax import END, NAME, START, Operand, OperandReader, closing, hidden, plain_name, read_type
 
-_DEFINE = re.compile(rf"define(?<={START}define){END}[^@]*+(@{NAME})\s*\(", re.A)
+_DEFINE = re.compile(rf"define(?<={START}define){END}[^@]*+(?:(@{NAME})\s*\()?", re.A)
 _PARAMETERS = re.compile(r"(?:[^()]++|\([^()]*+\))*+\)")
 _LOCAL = re.compile(rf"(%{NAME})\s*=", re.A)
 _GLOBAL = re.compile(rf"(@{NAME})\s*=", re.A)
@@ -129,7 +129,7 @@ class Symbols:
 
     @cached_property
     def _functions(self) -> tuple[list[int], list[Function]]:
-        heads = list(_DEFINE.finditer(self._text))
+        heads = [head for head in _DEFINE.finditer(self._text) if head[1]]
         starts = [head.start() for head in heads]
         ends = [*starts[1:], len(self._text)]
         return starts, [Function(self, head, end) for head, end in zip(heads, ends, strict=False)]
