@@ -33,11 +33,14 @@ def outcome(source):
     ("source", "is_joined"),
     [
         pytest.param(many(store()), True, id="straight"),
+        pytest.param(many("store float f0x3FBB1234, p1 %g", store()), True, id="a constant like a label"),
         pytest.param(many(*LOOPS), True, id="labels and stack frames"),
         pytest.param(many(store("%s"), last=store()), False, id="a variable with one user"),
         pytest.param(many(store(), last="store ptr @k3, ptr %map"), False, id="a function that is named"),
         pytest.param(many("call void %map()"), False, id="indirect calls"),
-        pytest.param(many('call void asm sideeffect "// BB1_2", ""()'), False, id="text like a label"),
+        pytest.param(
+            many('call void asm sideeffect "// $$L__B\\421_2", ""()'), False, id="text like a label"
+        ),
         pytest.param(many(store(), last="%y = add i32 %x, %nothing"), False, id="an error"),
         pytest.param(many(store()).replace("@k100(", "@k1("), False, id="a name defined twice"),
     ],

@@ -19,6 +19,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import cycle
+from math import inf
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -107,6 +108,17 @@ def peak_memory(command: Command) -> float:
     return sum(peaks.values())
 
 
+def memory_growth(calls: int) -> Row:
+    """The most that this process and its worker hold in many calls, against what they hold after 500."""
+    sizes = []
+    for n in range(1, calls + 501):
+        compile_ir(f"{ONE.read_text()}@unique{n} = global i32 {n}\n", "sm_90a")
+        if n % 500 == 0:
+            sizes.append(sum(megabytes(os.getpid(), "VmRSS").values()))
+    work = f"Most memory in {calls:,} library calls, against before"
+    return Row(work, f"{max(sizes):.0f} MB", f"{sizes[0]:.0f} MB", max(sizes) / sizes[0], 1.05)
+
+
 def measure(llc: str, runs: int, calls: int, folder: Path) -> Iterator[Row]:
     def race(
         work: str, limit: float, ours: Callable[[], object], other: Callable[[], object], runs: int
@@ -124,6 +136,7 @@ def measure(llc: str, runs: int, calls: int, folder: Path) -> Iterator[Row]:
     def library(text: str) -> Callable[[], object]:
         return partial(compile_ir, text, cpu="sm_90a", ptx=80)
 
+    growth = memory_growth(calls)  # First, while no large module has left its mark.
     one_llc = command(llc, ONE, "-o", "-")
     yield race("One warm `compile_ir` of a kernel", 0.5, library(ONE.read_text()), one_llc, 10 * runs)
 
@@ -139,6 +152,10 @@ def measure(llc: str, runs: int, calls: int, folder: Path) -> Iterator[Row]:
         "`--check` on 1,000 functions of 10 copies", 1, command(TOOL, large, "--check"), large_llc, runs
     )
     yield race("Compiling that module", 3, command(TOOL, large), large_llc, runs)
+    whole = written("whole.ll", large.read_text() + "@table = global ptr @f0\n")
+    yield race(
+        "The same when it cannot be halved", inf, command(TOOL, whole), command(llc, whole, "-o", "-"), runs
+    )
     yield race("One kernel from a cold start", 6, command(TOOL, ONE), one_llc, 4 * runs)
 
     ours, other = peak_memory([TOOL, *FLAGS, large]), peak_memory([llc, *FLAGS, large, "-o", "-"])
@@ -153,15 +170,7 @@ def measure(llc: str, runs: int, calls: int, folder: Path) -> Iterator[Row]:
     for work, (more, fewer) in pairs.items():
         yield race(f"{work}, command", 12, command(TOOL, more), command(TOOL, fewer), runs)
         yield race(f"{work}, library", 12, library(more.read_text()), library(fewer.read_text()), runs)
-
-    sizes = []
-    for count in calls // 10, calls:
-        for n in range(count):
-            compile_ir(f"{ONE.read_text()}@unique{n} = global i32 {n}\n", "sm_90a")
-        sizes.append(sum(megabytes(os.getpid(), "VmRSS").values()))
-    before, after = sizes
-    work = f"Memory after {calls:,} more calls, against before"
-    yield Row(work, f"{after:.0f} MB", f"{before:.0f} MB", after / before, 1.05)
+    yield growth
 
 
 def main() -> int:
@@ -181,7 +190,8 @@ def main() -> int:
         for work, ours, other, figure, limit, unit in measure(llc, options.runs, options.calls, Path(folder)):
             missed |= figure > limit
             shown = f"{figure:.{0 if unit else 2}f}{unit}" + " (missed)" * (figure > limit)
-            print(f"| {work} | {ours} | {other} | {shown} | {limit:g}{unit} |", flush=True)
+            bound = f"{limit:g}{unit}" if limit < inf else "none"
+            print(f"| {work} | {ours} | {other} | {shown} | {bound} |", flush=True)
     return int(missed)
 
 

@@ -21,8 +21,10 @@ LEAST_BYTES = 200_000
 _END = "// -- End function\n}\n"
 _SHARED = 3
 _COMMENT_COLUMN = 40
+# What stands before the number of a function, in its labels, their comments and its stack frame.
+_NUMBERED = "$L__BB", "Header=BB", "Loop BB", "__local_depot"
 # With these, code depends on the functions before it, or the user's text could pass for a label.
-_UNSAFE_INPUT = "!dbg", "module asm", ":uid", "BB", "local_depot"
+_UNSAFE_INPUT = "!dbg", "module asm", ":uid", *_NUMBERED
 _UNSAFE_OUTPUT = "demoted", "callseq", ".extern .func"
 
 
@@ -35,7 +37,8 @@ def split(source: Source) -> tuple[list[Edit], list[Edit]] | None:
     """The edits that leave each half. The last function of the first is also the first of the second."""
     text, symbols = source.masked, Symbols(source)
     functions = symbols.functions
-    if len(functions) < LEAST_FUNCTIONS or any(word in source.text for word in _UNSAFE_INPUT):
+    unescaped = re.sub(r"\\([0-9a-fA-F]{2})", lambda at: chr(int(at[1], 16)), source.text)
+    if len(functions) < LEAST_FUNCTIONS or any(word in unescaped for word in _UNSAFE_INPUT):
         return None
     removals = [(f.start, text.find("\n}", f.start, f.end) + 2, "") for f in functions]
     if any(end < start or "attributes" in text[start:end] for start, end, _ in removals):
@@ -67,8 +70,7 @@ def join(first: str, second: str) -> str | None:
         return None
     shift = first.count(_END) - 1
     rest = second.partition(_END)[2]
-    # LLVM numbers labels and stack frames by function, and aligns the comment after a label.
-    rest = re.sub(r"BB(\d+)", lambda at: f"BB{int(at[1]) + shift}", rest)
-    rest = re.sub(r"__local_depot(\d+)", lambda at: f"__local_depot{int(at[1]) + shift}", rest)
+    for lead in _NUMBERED:
+        rest = re.sub(rf"({re.escape(lead)})(\d+)", lambda at: f"{at[1]}{int(at[2]) + shift}", rest)
     rest = re.sub(r"(\n\$L__BB\w+:) +", lambda at: at[1].ljust(_COMMENT_COLUMN) + " ", rest)
     return first.rpartition(_END)[0] + _END + rest
