@@ -57,6 +57,12 @@ CASES = [
     ("invalid-ir", "", kernel("%y = add i32 %z, 1", "%z = add i32 %x, 1"), {}),
     ("cannot-select", "", kernel("call void @llvm.nvvm.tcgen05.wait.ld()"), {"cpu": "sm_90"}),
     ("llvm", "", kernel('call void asm sideeffect "", "y"(i32 %x)'), {}),
+    (
+        "llvm",
+        "byval with short pointers",
+        "define i32 @f(ptr byval(i32) %p) {\n %v = load i32, ptr %p\n ret i32 %v\n}",
+        {"short_ptr": True},
+    ),
     ("ptxas", "", "", {}),
     ("misaligned", "", kernel("%p = getelementptr i8, p3 @tile, i32 48", store("%p")), {}),
     ("tensor-map-space", "", kernel(store(), parameters=BYVAL), {}),

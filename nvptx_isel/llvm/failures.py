@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from ..diagnostics import Diagnostic, about_file
 from ..ir.calls import find_uses
 from ..ir.source import Edit, Source, Span, original_span
+from ..ir.symbols import Symbols
 from ..ir.syntax import NAME, mask
 from ..limits import MAX_WORKER_MEMORY
 from .pool import Reply
@@ -46,7 +47,20 @@ def describe_death(file: str, reply: Reply, timeout: float, source: Source | Non
         if use := next(uses, None):
             advice = "NVPTX has the register constraints b, h, r, l, q, f and d, and n for a constant"
             return source.report("llvm", f"LLVM failed: {message}", use.span(), help=[advice])
+    if source and re.search("different width|ReplaceAllUsesWith", message) and (span := _by_value(source)):
+        message = "with short pointers, LLVM 22 cannot compile a device function that has a byval parameter"
+        advice = "pass it by pointer, inline the function, or drop --nvptx-short-ptr"
+        return source.report("llvm", message, span, help=[advice])
     return about_file(file, "llvm", f"LLVM failed: {message}", notes=lines[1:4])
+
+
+def _by_value(source: Source) -> Span | None:
+    """The first `byval` among the parameters of a function that is not a kernel."""
+    for function in Symbols(source).functions:
+        if not function.is_kernel and any("byval" in p.attributes for _, p in function.parameters.values()):
+            at = source.masked.index("byval", source.masked.index("(", function.start))
+            return at, at + len("byval")
+    return None
 
 
 def _lines(text: str) -> list[str]:
