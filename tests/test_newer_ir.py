@@ -6,7 +6,7 @@ import struct
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assemble, codes, kernel, needs_ptxas
+from support import TESTS, assemble, codes, kernel, needs_ptxas
 
 from nvptx_isel import compile_ir
 
@@ -82,6 +82,16 @@ def test_hints_are_dropped():
     new = kernel(*lines, attributes="#0 ") + "attributes #0 = { flatten noipa nooutline }"
     old = kernel(*lines).replace(" fast", "").replace(" nonnull", "")
     assert compile_ir(new, "sm_90").ptx == compile_ir(old, "sm_90").ptx
+
+
+def test_newer_debug_information_keeps_its_lines():
+    old = (TESTS / "kernels" / "clang22_pipeline_O0g.ll").read_text()
+    new = re.sub(r"(?m)^(!2 = .*retainedNodes: )!32", r"\1!900", old) + "!900 = !{!0, !29}\n"
+    new = new.replace("isOptimized: false", "isOptimized: false, dialect: DW_LLVM_LANG_DIALECT_simt")
+    assert "retainedNodes: !900" in new
+    result = compile_ir(new, "sm_90a")
+    assert result.diagnostics == ()
+    assert result.ptx == compile_ir(old, "sm_90a").ptx
 
 
 def test_names_that_look_like_new_syntax_are_left_alone():

@@ -12,6 +12,7 @@ from ..diagnostics import Diagnostic
 from ..ir.calls import Uses
 from ..ir.source import Edit, Source
 from ..tables.rules import Respelling
+from .debug import respell_debug_info
 from .floats import respell_floats, retype_half_globals
 from .intrinsics import respell_intrinsics
 from .keywords import respell_keywords
@@ -25,6 +26,7 @@ def respell(
         *respell_floats(source),
         *retype_half_globals(source),
         *respell_keywords(source),
+        *respell_debug_info(source),
         *respell_intrinsics(source, rules, uses),
     ]
     errors = [item for item in found if isinstance(item, Diagnostic)]
