@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .diagnostics import Diagnostic
-from .ir.symbols import Symbols
 from .ir.syntax import Operand, unmask
 from .pipeline import Compilation
 from .subtarget import what, working_targets
@@ -71,8 +70,7 @@ def needs_of(form: Form) -> tuple[Need, ...]:
 
 
 def explain(compilation: Compilation) -> Explanation:
-    forms = [match.form for match in compilation.matches if not match.spelling.is_native]
-    working = working_targets(compilation.options.model, forms)
+    working = working_targets(compilation.options.model, (match.form for match in compilation.ours))
     return Explanation(
         file=compilation.source.name,
         cpu=compilation.target.name if compilation.target else None,
@@ -83,11 +81,10 @@ def explain(compilation: Compilation) -> Explanation:
 
 
 def selections(compilation: Compilation) -> tuple[Selection, ...]:
-    source, target = compilation.source, compilation.target
-    ours = [match for match in compilation.matches if not match.spelling.is_native]
+    source, target, ours = compilation.source, compilation.target, compilation.ours
     outlines: dict[tuple[object, ...], _Outline] = {}
     found = []
-    for function, part in Symbols(source).by_function([match.call.callee for match in ours]):
+    for function, part in compilation.symbols.by_function([match.call.callee for match in ours]):
         for match in ours[part]:
             key = match.form, match.call.name, match.spelling.types
             outline = outlines.get(key) or outlines.setdefault(key, _Outline(match, target))

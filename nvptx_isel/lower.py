@@ -9,7 +9,7 @@ from typing import NamedTuple
 from . import newer
 from .ir.asm import constraint
 from .ir.calls import Call
-from .ir.source import Edit, Source
+from .ir.source import Edit
 from .ir.symbols import Symbols
 from .ir.syntax import Operand, address_space, quote, unmask
 from .tables.forms import Form, Hole
@@ -45,7 +45,7 @@ class _Values(dict[Operand, str]):
 
 
 def lower(
-    source: Source,
+    symbols: Symbols,
     model: Model,
     matches: list[Match],
     declarations: list[Call],
@@ -53,6 +53,7 @@ def lower(
     marked: bool,
 ) -> list[Edit]:
     """`marked` is for our own worker. Without it the result is plain IR for anyone's LLVM."""
+    source = symbols.source
     edits = [d.removal(source) for d in declarations if not _is_native(model, d)]
     if not matches:
         return edits
@@ -61,7 +62,7 @@ def lower(
         group = group * 3 + 1
     casts, values = Casts(source), _Values()
     templates: dict[tuple[object, ...], _Template] = {}
-    for function, part in Symbols(source).by_function([match.call.callee for match in matches]):
+    for function, part in symbols.by_function([match.call.callee for match in matches]):
         checked = {(p.type, p.value) for _, p in function.parameters.values()} if function else set()
         for match in matches[part]:
             call, form, operands = match.call, match.form, casts.operands(match)

@@ -13,6 +13,7 @@ from .hazards import Hazards
 from .ir.calls import find_uses
 from .ir.header import read_header
 from .ir.source import Edit, Source
+from .ir.symbols import Symbols
 from .llvm.generate import Job, prepare
 from .lower import lower
 from .options import Options
@@ -36,11 +37,14 @@ class Compilation:
 
     def __init__(self, source: Source, options: Options) -> None:
         self.source = source
+        self.symbols = Symbols(source)
         self.options = options
         model = options.model
         uses = find_uses(source, lambda name: name in model.respellings or model.owns(name))
         self._owned, self._respelled = uses.partition(model.owns)
         self.matches, errors = verify(source, model, self._owned.calls)
+        self.ours = [match for match in self.matches if not match.spelling.is_native]
+        """The valid calls, less those that LLVM 22 compiles itself."""
         self._found = [*uses.errors, *errors]
         self._edits: list[Edit] = []
         self._triple = ""
@@ -77,19 +81,18 @@ class Compilation:
         respelling, errors = newer.respell(source, options.model.respellings, self._respelled)
         self._triple, self._edits = header.triple, [*header.edits, *respelling]
         self._found += [*header.diagnostics, *errors]
-        ours = [match for match in self.matches if not match.spelling.is_native]
         try:
-            self.target = options.target or subtarget.module_target(source, options.model, ours)
+            self.target = options.target or subtarget.module_target(source, options.model, self.ours)
         except CompileError as error:
             self._found += error.diagnostics if needs_target else ()
         usable = self.matches
         if self.target:
             refused, self.version, errors = subtarget.select(
-                source, options.model, ours, self.target, options.ptx
+                source, options.model, self.ours, self.target, options.ptx
             )
             usable = [match for match in usable if match.form not in refused]
             self._found += errors
-        self._hazards = Hazards(source, options, self.target, usable)
+        self._hazards = Hazards(self.symbols, options, self.target, usable)
         self._edits += self._align(self._hazards)
 
     def _align(self, hazards: Hazards) -> list[Edit]:
@@ -98,10 +101,9 @@ class Compilation:
         return edits
 
     def lowering(self, marked: bool) -> list[Edit]:
-        ours = [match for match in self.matches if not match.spelling.is_native]
         options = self.options
         return self._edits + lower(
-            self.source, options.model, ours, self._owned.declarations, options.short_ptr, marked
+            self.symbols, options.model, self.ours, self._owned.declarations, options.short_ptr, marked
         )
 
     def survey(self) -> None:
@@ -122,12 +124,13 @@ class Compilation:
     def upgraded_ir(self) -> str:
         self._stop_on_errors()
         edits = upgrade(self.source, self.options.model, self.matches, self._owned.declarations)
-        return self.source.edited(edits + self._align(Hazards(self.source, self.options, None, self.matches)))
+        edits += self._align(Hazards(self.symbols, self.options, None, self.matches))
+        return self.source.edited(edits)
 
     def lowered_ir(self) -> str:
         """Call `check` first."""
         try:
-            Job(self.source, self.lowering(marked=True), self._triple, self.options).verify()
+            Job(self.symbols, self.lowering(marked=True), self._triple, self.options).verify()
         except CompileError as error:
             self._stop_on_errors(error.diagnostics)
         return self.source.edited(self.lowering(marked=False))
@@ -136,7 +139,7 @@ class Compilation:
         prepare(self.source)
         self._select()
         target = self._valid_target()
-        job = Job(self.source, self.lowering(marked=True), self._triple, self.options)
+        job = Job(self.symbols, self.lowering(marked=True), self._triple, self.options)
         try:
             ptx, version, warnings = job.generate(target, self.version, meanwhile=self._warn)
         except CompileError as error:

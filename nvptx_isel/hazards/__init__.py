@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ..diagnostics import Diagnostic
-from ..ir.source import Edit, Source
+from ..ir.source import Edit
 from ..ir.symbols import Function, Symbols
 from ..options import Options
 from ..tables.forms import Form
@@ -28,14 +28,16 @@ class _Rule(NamedTuple):
 
 
 class Hazards:
-    def __init__(self, source: Source, options: Options, target: Target | None, matches: list[Match]) -> None:
-        self._source = source
+    def __init__(
+        self, symbols: Symbols, options: Options, target: Target | None, matches: list[Match]
+    ) -> None:
+        self._source = symbols.source
         self._model = options.model
         self._ignored = options.ignored
         self._target = target
         self._matches = matches
-        self._symbols = Symbols(source)
-        self._checks = Checks(self._symbols, options, target, matches)
+        self._symbols = symbols
+        self._checks = Checks(symbols, options, target, matches)
         self._rules: dict[Form, list[_Rule]] = {}
         self._harmless: dict[tuple[str, str], set[object]] = defaultdict(set)
 

@@ -58,7 +58,11 @@ def plain_name(token: str) -> str:
     """One spelling for a name, however it is quoted: `%"a\\2Eb"` is `%a.b`."""
     if not token.endswith('"'):
         return token
-    return token[0] + re.sub(r"\\([0-9a-fA-F]{2})", lambda m: chr(int(m[1], 16)), unmask(token[2:-1]))
+    return token[0] + unescape(unmask(token[2:-1]))
+
+
+def unescape(text: str) -> str:
+    return re.sub(r"\\([0-9a-fA-F]{2})", lambda m: chr(int(m[1], 16)), text)
 
 
 def quote(text: str) -> str:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..diagnostics import CompileError, Diagnostic
 from ..ir.source import Edit, Source
+from ..ir.symbols import Symbols
 from ..options import Options
 from ..tables.rules import Target, version_text
 from . import failures, halves, pool
@@ -38,8 +39,9 @@ class Generated(NamedTuple):
 class Job:
     """One lowered module on its way through the worker."""
 
-    def __init__(self, source: Source, edits: list[Edit], triple: str, options: Options) -> None:
-        self._source = source
+    def __init__(self, symbols: Symbols, edits: list[Edit], triple: str, options: Options) -> None:
+        self._symbols = symbols
+        self._source = symbols.source
         self._edits = edits
         self._triple = triple
         self._options = options
@@ -74,7 +76,7 @@ class Job:
 
     def _in_halves(self, target: Target, version: int, meanwhile: Callable[[], object]) -> pool.Reply | None:
         """None unless both halves compile in silence, so that every message is about the whole module."""
-        removals = halves.is_worthwhile(self._source) and halves.split(self._source)
+        removals = halves.is_worthwhile(self._source) and halves.split(self._symbols)
         if not removals:
             return None
         replies: list[pool.Reply] = []

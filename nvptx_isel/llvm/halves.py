@@ -12,7 +12,7 @@ from collections import Counter
 
 from ..ir.source import Edit, Source
 from ..ir.symbols import Symbols
-from ..ir.syntax import NAME, hidden, plain_name
+from ..ir.syntax import NAME, hidden, plain_name, unescape
 
 LEAST_FUNCTIONS = 64
 LEAST_BYTES = 200_000
@@ -33,14 +33,14 @@ def is_worthwhile(source: Source) -> bool:
     return len(text) >= LEAST_BYTES and text.count("define") >= LEAST_FUNCTIONS and (os.cpu_count() or 1) > 1
 
 
-def split(source: Source) -> tuple[list[Edit], list[Edit]] | None:
+def split(symbols: Symbols) -> tuple[list[Edit], list[Edit]] | None:
     """The edits that leave each half. The last function of the first is also the first of the second."""
-    text, symbols = source.masked, Symbols(source)
-    functions = symbols.functions
-    unescaped = re.sub(r"\\([0-9a-fA-F]{2})", lambda at: chr(int(at[1], 16)), source.text)
+    text, functions = symbols.source.masked, symbols.functions
+    unescaped = unescape(symbols.source.text)
     if len(functions) < LEAST_FUNCTIONS or any(word in unescaped for word in _UNSAFE_INPUT):
         return None
-    removals = [(f.start, text.find("\n}", f.start, f.end) + 2, "") for f in functions]
+    ends = {f: text.find("\n}", f.start, f.end) + 2 for f in functions}
+    removals = [(f.start, end, "") for f, end in ends.items()]
     if any(end < start or "attributes" in text[start:end] for start, end, _ in removals):
         return None
     mentions = [
@@ -53,7 +53,7 @@ def split(source: Source) -> tuple[list[Edit], list[Edit]] | None:
     users: dict[str, set[int]] = {}
     for function, part in symbols.by_function([offset for offset, _ in mentions]):
         for offset, name in mentions[part]:
-            if function and name != function.name and offset < text.find("\n}", function.start):
+            if function and name != function.name and offset < ends[function]:
                 users.setdefault(name, set()).add(function.start)
     cut = functions[middle].start
     for name, starts in users.items():
