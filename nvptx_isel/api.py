@@ -18,7 +18,7 @@ from .options import Options, make_options, read_target, read_version
 from .pipeline import Compilation
 from .tables.load import built_in, load
 from .tables.model import Model
-from .tables.rules import version_text
+from .tables.rules import Target, version_text
 
 
 class _Module(Protocol):
@@ -86,6 +86,15 @@ def _start(source: IRSource, filename: str | None, options: Options) -> Compilat
     return Compilation(read_source(source, filename, options.timeout), options)
 
 
+def _checked(compilation: Compilation, target: Target, version: int) -> Checked:
+    return Checked(
+        cpu=target.name,
+        ptx_version=version_text(version),
+        selections=explain.selections(compilation),
+        diagnostics=compilation.diagnostics,
+    )
+
+
 def compile_ir(
     source: IRSource,
     cpu: str | None = None,
@@ -104,14 +113,8 @@ def compile_ir(
     options = make_options(model_of(tables), cpu, ptx, short_ptr, opt, align_shared, werror, ignore, timeout)
     compilation = _start(source, filename, options)
     compiled = compilation.compile()
-    return Result(
-        ptx=compiled.ptx,
-        kernels=compiled.kernels,
-        cpu=compiled.target.name,
-        ptx_version=version_text(compiled.version),
-        selections=explain.selections(compilation),
-        diagnostics=compilation.diagnostics,
-    )
+    checked = _checked(compilation, compiled.target, compiled.version)
+    return Result(**vars(checked), ptx=compiled.ptx, kernels=compiled.kernels)
 
 
 def check_ir(
@@ -130,12 +133,7 @@ def check_ir(
     options = make_options(model_of(tables), cpu, ptx, short_ptr, 2, align_shared, werror, ignore)
     compilation = _start(source, filename, options)
     target = compilation.check()
-    return Checked(
-        cpu=target.name,
-        ptx_version=version_text(compilation.version),
-        selections=explain.selections(compilation),
-        diagnostics=compilation.diagnostics,
-    )
+    return _checked(compilation, target, compilation.version)
 
 
 def lower_ir(
@@ -155,16 +153,10 @@ def lower_ir(
     options = make_options(model_of(tables), cpu, ptx, short_ptr, 2, align_shared, werror, ignore, timeout)
     compilation = _start(source, filename, options)
     target = compilation.check()
+    ir = compilation.lowered_ir()
     llvm_cpu, llvm_features = stand_in(target, compilation.version)
-    return Lowered(
-        ir=compilation.lowered_ir(),
-        llvm_cpu=llvm_cpu,
-        llvm_features=llvm_features,
-        cpu=target.name,
-        ptx_version=version_text(compilation.version),
-        selections=explain.selections(compilation),
-        diagnostics=compilation.diagnostics,
-    )
+    checked = _checked(compilation, target, compilation.version)
+    return Lowered(**vars(checked), ir=ir, llvm_cpu=llvm_cpu, llvm_features=llvm_features)
 
 
 def upgrade_ir(source: IRSource, *, tables: TablesLike = None, filename: str | None = None) -> str:

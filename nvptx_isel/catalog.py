@@ -11,7 +11,7 @@ from .explain import Need, needs_of
 from .subtarget import what, working_targets
 from .tables.forms import Form
 from .tables.model import Model
-from .tables.rules import Target, fill, version_text
+from .tables.rules import Facts, Target, fill, version_text
 from .tables.signatures import Signature, Slot
 
 
@@ -101,6 +101,12 @@ def intrinsics(model: Model, glob: str) -> tuple[Intrinsic, ...]:
     return tuple(_intrinsic(s) for s in model.signatures() if any(fnmatchcase(s.name, g) for g in globs))
 
 
+def _check_exists(signature: Signature, facts: Facts) -> None:
+    if refusal := signature.refusal(facts):
+        advice = fill(refusal.help, signature.words(facts))
+        raise usage_error(fill(refusal.why, facts), *filter(None, [advice]))
+
+
 def find_signatures(model: Model, name: str) -> list[Signature]:
     """The signatures that a name can mean. It may lack its suffix, or a prefix that ends in a dot."""
     name = name.removeprefix("@")
@@ -109,11 +115,8 @@ def find_signatures(model: Model, name: str) -> list[Signature]:
     )
     exact = [signature for signature in model.signatures() if f".{signature.name}".endswith(f".{name}")]
     found = exact or list(dict.fromkeys(s.signature for other in whole for s in model.spellings(other)))
-    if refusal := next(filter(None, (signature.refusal(signature.facts) for signature in found)), None):
-        facts = found[0].facts
-        raise usage_error(
-            fill(refusal.why, facts), *filter(None, [fill(refusal.help, found[0].words(facts))])
-        )
+    for signature in found:
+        _check_exists(signature, signature.facts)
     if not found:
         advice = [f"did you mean {near}?" for near in model.nearest_names(name)[:1]]
         raise usage_error(f"no table has {name[:200]}", *advice, "nvptx-isel --list shows the intrinsics")
@@ -163,11 +166,7 @@ def choose_form(model: Model, signature: Signature, immediates: Mapping[str, int
         if not isinstance(value, int) or value not in (params[name].values or ()):
             raise usage_error(f"{name} takes {params[name].choices()}, not {value!r}")
     choice = tuple(int(immediates.get(name, (param.values or [0])[0])) for name, param in params.items())
-    facts = signature.facts_with(choice)
-    if refusal := signature.refusal(facts):
-        raise usage_error(
-            fill(refusal.why, facts), *filter(None, [fill(refusal.help, signature.words(facts))])
-        )
+    _check_exists(signature, signature.facts_with(choice))
     return model.form(signature, choice)
 
 

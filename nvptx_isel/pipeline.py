@@ -59,15 +59,14 @@ class Compilation:
         raised = (replace(d, severity="error") if d.code in self.options.as_errors else d for d in kept)
         return tuple(sorted(raised, key=lambda d: (d.line or 0, d.column or 0)))
 
-    def _has_errors(self) -> bool:
-        fatal = self.options.as_errors - self.options.ignored
-        return any(d.severity == "error" or d.code in fatal for d in self._found)
-
-    def _stop_on_errors(self, more: Iterable[Diagnostic] = ()) -> None:
+    def _failure(self, more: Iterable[Diagnostic] = ()) -> CompileError:
+        self._warn()
         self._found += more
-        if self._has_errors():
-            self._warn()
-            raise CompileError(*self.diagnostics) from None
+        return CompileError(*self.diagnostics)
+
+    def _stop_on_errors(self) -> None:
+        if any(d.severity == "error" for d in self.diagnostics):
+            raise self._failure()
 
     def _warn(self) -> None:
         """Look for hazards, once."""
@@ -132,7 +131,7 @@ class Compilation:
         try:
             Job(self.symbols, self.lowering(marked=True), self._triple, self.options).verify()
         except CompileError as error:
-            self._stop_on_errors(error.diagnostics)
+            raise self._failure(error.diagnostics) from None
         return self.source.edited(self.lowering(marked=False))
 
     def compile(self) -> Compiled:
@@ -143,8 +142,7 @@ class Compilation:
         try:
             ptx, version, warnings = job.generate(target, self.version, meanwhile=self._warn)
         except CompileError as error:
-            self._warn()
-            self._found += error.diagnostics
-            raise CompileError(*self.diagnostics) from None
-        self._stop_on_errors(warnings)
+            raise self._failure(error.diagnostics) from None
+        self._found += warnings
+        self._stop_on_errors()
         return Compiled(*finish(ptx, target.name, version), target, version)

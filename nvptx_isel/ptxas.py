@@ -35,7 +35,8 @@ def assemble(ptx: str, cpu: str, ptxas: str | os.PathLike[str] | None, timeout: 
         raise error(
             "a cubin needs ptxas, and none was found", [], _INSTALL, "or put one on PATH, or pass --ptxas"
         )
-    arch = _RENAMED.get(cpu.rstrip("af"), cpu.rstrip("af")) + cpu[len(cpu.rstrip("af")) :]
+    plain = cpu.rstrip("af")
+    arch = _RENAMED.get(plain, plain) + cpu.removeprefix(plain)
     try:
         with tempfile.TemporaryDirectory() as folder:
             source, cubin = Path(folder, "module.ptx"), Path(folder, "module.cubin")
@@ -63,9 +64,7 @@ def assemble(ptx: str, cpu: str, ptxas: str | os.PathLike[str] | None, timeout: 
     ]
     if _TOO_OLD.search(run.stderr):
         version = ptx.partition("\n.version ")[2][:4].strip()
-        advice = (
-            _INSTALL if int(cpu[3:].rstrip("af")) >= 75 else "targets before sm_75 need the ptxas of CUDA 12"
-        )
+        advice = _INSTALL if int(plain[3:]) >= 75 else "targets before sm_75 need the ptxas of CUDA 12"
         raise error(
             f"{program} does not know {cpu} at PTX {version}: it is too old, or too new", said, advice
         )

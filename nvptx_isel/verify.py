@@ -33,9 +33,13 @@ class Match(NamedTuple):
     """In today's order, with those that an older signature lacks. None is cast yet."""
 
     def span(self, source: Source, slot: int | None = None) -> Span:
-        """Where the operand of a slot stands; failing that, where the name does."""
-        index = None if slot is None else self.spelling.sources[slot]
-        return self.call.name_span(source) if index is None else self.call.operand_spans(source)[index]
+        return _span(source, self.call, self.spelling, slot)
+
+
+def _span(source: Source, call: Call, spelling: Spelling, slot: int | None) -> Span:
+    """Where the operand of a slot stands; failing that, where the name does."""
+    index = None if slot is None else spelling.sources[slot]
+    return call.name_span(source) if index is None else call.operand_spans(source)[index]
 
 
 def find_spelling(model: Model, call: Call) -> Spelling | None:
@@ -166,11 +170,6 @@ def _immediate_error(
     source: Source, call: Call, spelling: Spelling, operands: tuple[Operand, ...]
 ) -> Diagnostic | None:
     signature = spelling.signature
-
-    def span(slot: int | None) -> Span:
-        index = None if slot is None else spelling.sources[slot]
-        return call.name_span(source) if index is None else call.operand_spans(source)[index]
-
     problems = []
     for i in signature.immediates:
         slot, value = signature.slots[i], operands[i].integer
@@ -189,7 +188,8 @@ def _immediate_error(
         if code == "not-constant" and operands[i].kind == "%":
             advice.append("to choose at run time, branch to one call for each value")
         notes = [f"also, {other}" for *_, other in others]
-        return source.report(code, message, span(i), slot.label, notes=notes, help=advice)
+        span = _span(source, call, spelling, i)
+        return source.report(code, message, span, slot.label, notes=notes, help=advice)
     facts = signature.facts_with(tuple(operands[i].integer or 0 for i in signature.immediates))
     refusal = signature.refusal(facts)
     if not refusal:
@@ -197,4 +197,5 @@ def _immediate_error(
     culprit = next((i for name in refusal.when for i in signature.positions(name)), None)
     label = None if culprit is None else signature.slots[culprit].label
     advice = [fill(refusal.help, signature.words(facts))] if refusal.help else []
-    return source.report("no-such-form", fill(refusal.why, facts), span(culprit), label, help=advice)
+    span = _span(source, call, spelling, culprit)
+    return source.report("no-such-form", fill(refusal.why, facts), span, label, help=advice)

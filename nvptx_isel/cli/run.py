@@ -74,9 +74,9 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
             compilation = _start(file, options)
             if arguments.check:
                 compilation.check()
-                return _Outcome(compilation.diagnostics, False)
-            data = _produce(compilation, arguments)
-            outputs.write(destination, data, make_folder=destination != arguments.output)
+            else:
+                data = _produce(compilation, arguments)
+                outputs.write(destination, data, make_folder=destination != arguments.output)
             return _Outcome(compilation.diagnostics, False)
         except CompileError as error:
             earlier = compilation.diagnostics if compilation else ()

@@ -187,8 +187,10 @@ class Symbols:
         nodes, found = dict(_NODE.findall(self._text)), dict[tuple[str, str], list[int]]()
         for node in nodes.values():
             subject = re.search(rf"@{NAME}", node)
-            for key, value in re.findall(r'!("[^"]*")\s*,\s*(!\d+|i32\s+\d+)', node) if subject else ():
+            if not subject:
+                continue
+            name = plain_name(subject[0])
+            for key, value in re.findall(r'!("[^"]*")\s*,\s*(!\d+|i32\s+\d+)', node):
                 numbers = re.findall(r"i32\s+([0-9]{1,9})", nodes.get(value, value))
-                name = plain_name(subject[0]) if subject else ""
                 found.setdefault((name, plain_name("!" + key)[1:]), []).extend(map(int, numbers))
         return found
