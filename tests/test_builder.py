@@ -87,6 +87,22 @@ def test_named_operands_pick_the_instruction(opcode, inline, short_ptr, f, tmp_p
     assemble(result.ptx, tmp_path)
 
 
+@needs_ptxas
+@pytest.mark.parametrize("rank", [1, 2, 3, 4, 5])
+def test_inline_copies_of_constants_assemble(rank, f, tmp_path):
+    """ptxas takes no literal for some operands, such as the upper stride."""
+    c = TensorCopies(f.builder, inline=True)
+    common = {"cache_hint": -1, "override": Override(f.g, [8] * rank, [64] * (rank - 1))}
+    c.load(f.s, f.s, f.map, [0] * rank, multicast_mask=-1, **common)
+    c.load(f.s, f.s, f.map, [0] * rank, cta_only=True, **common)
+    c.store(f.s, f.map, [0] * rank, **common)
+    c.reduce(f.s, f.map, [0] * rank, "add", **common)
+    c.prefetch(f.map, [0] * rank, **common)
+    ptx = compiled(f).ptx
+    assert len(copies(ptx)) == 5
+    assemble(ptx, tmp_path)
+
+
 def test_each_value_lands_in_its_place(f):
     override = Override(f.g, sizes=[3, 4], strides=[5], upper_stride=6)
     TensorCopies(f.builder).load(

@@ -12,9 +12,9 @@ from ..diagnostics import usage_error
 from ..options import read_target
 from ..subtarget import lacking
 from ..tables.forms import Form, Hole
-from ..tables.signatures import Signature, Slot
+from ..tables.signatures import Signature
 from .choose import Operand, Operands, choose
-from .inline import inline_ptx
+from .inline import Input, emit, literal_or_register, register
 from .values import check_position, described, named_type, type_name, type_of
 
 
@@ -141,8 +141,13 @@ class TensorCopies:
         if function:
             builder.call(function, list(map(self._as_declared, values, function.function_type.args)))
         else:
-            read = [_literal(form.signature.slots[i], values[i]) for i in form.live]
-            inline_ptx(builder, _template(form), read=read, short_ptr=self._short_ptr)
+            emit(builder, _template(form), [self._input(form, i, values[i]) for i in form.live])
+
+    def _input(self, form: Form, position: int, value: ir.Value) -> Input:
+        """ptxas takes no literal for some operands, so the pattern decides."""
+        slot = form.signature.slots[position]
+        place = literal_or_register if slot.param.name in form.pattern.literal else register
+        return place(slot.label, value, self._short_ptr)
 
     def _as_declared(self, value: ir.Value, type_: ir.Type) -> ir.Value:
         """The front end may have declared the intrinsic itself, with typed pointers."""
@@ -191,13 +196,6 @@ def _declare(module: ir.Module, signature: Signature) -> ir.Function:
             message, f"declare it with ({', '.join(signature.types)}), or leave that to the builder"
         )
     return function
-
-
-def _literal(slot: Slot, value: ir.Value) -> Operand:
-    """ptxas checks the range of a literal, and only coordinates are signed."""
-    if slot.param.name != "coords" and isinstance(value, ir.Constant) and isinstance(value.constant, int):
-        return value.constant % (1 << int(slot.type[1:]))
-    return value
 
 
 def _template(form: Form) -> str:

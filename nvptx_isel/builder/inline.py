@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from llvmlite import ir
 
@@ -13,6 +14,11 @@ from ..ir.syntax import quote
 from .values import check_position, described, integer, type_name, type_of
 
 _PLACEHOLDER_OR_DOLLAR = re.compile(r"\{\$((?:rw|r|w)?\d+)\}|\$")
+
+
+class Input(NamedTuple):
+    value: ir.Value
+    letter: str
 
 
 def inline_ptx(
@@ -31,16 +37,27 @@ def inline_ptx(
     code keeps its place among memory accesses and is never removed.
     """
     check_position(builder)
-    inputs = [_widened(f"r{i}", value) for i, value in enumerate(read)]
-    written, updated = list(write), list(read_write)
+    inputs = [literal_or_register(f"r{i}", value, short_ptr) for i, value in enumerate(read)]
+    return emit(builder, template, inputs, list(write), list(read_write), pure, short_ptr)
+
+
+def emit(
+    builder: ir.IRBuilder,
+    template: str,
+    inputs: Sequence[Input],
+    written: Sequence[ir.Type] = (),
+    updated: Sequence[ir.Value] = (),
+    pure: bool = False,
+    short_ptr: bool = False,
+) -> tuple[ir.Value, ...]:
     letters = {
         **{f"w{i}": "=" + _letter_of_type(f"w{i}", type_, short_ptr) for i, type_ in enumerate(written)},
         **{f"rw{i}": "=" + _letter(f"rw{i}", value, short_ptr) for i, value in enumerate(updated)},
-        **{f"r{i}": "n" if _is_integer(v) else _letter(f"r{i}", v, short_ptr) for i, v in enumerate(inputs)},
+        **{f"r{i}": letter for i, (_, letter) in enumerate(inputs)},
     }
     ties = [str(len(written) + i) for i in range(len(updated))]  # An input that shares an output's register.
     results = [*written, *(value.type for value in updated)]
-    arguments = [*inputs, *updated]
+    arguments = [*(value for value, _ in inputs), *updated]
     returns = ir.LiteralStructType(results) if len(results) > 1 else results[0] if results else ir.VoidType()
     asm = ir.InlineAsm(
         ir.FunctionType(returns, [value.type for value in arguments]),
@@ -54,10 +71,14 @@ def inline_ptx(
     return (call,) * len(results)
 
 
-def _widened(label: str, value: ir.Value | int) -> ir.Value:
-    """LLVM prints a constant as signed, so an `i16` of 0xFFFF would become -1."""
+def register(label: str, value: ir.Value, short_ptr: bool) -> Input:
+    return Input(value, _letter(label, value, short_ptr))
+
+
+def literal_or_register(label: str, value: ir.Value | int, short_ptr: bool) -> Input:
+    """A literal is widened: LLVM prints it as signed, so an `i16` of 0xFFFF would become -1."""
     number = value if isinstance(value, int) else value.constant if _is_integer(value) else None
-    return value if number is None else integer(label, number, "i64")
+    return register(label, value, short_ptr) if number is None else Input(integer(label, number, "i64"), "n")
 
 
 def _is_integer(value: ir.Value) -> bool:
