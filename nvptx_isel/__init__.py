@@ -1,6 +1,6 @@
 """Compile LLVM IR with NVIDIA TMA intrinsics to PTX. `__all__` and `nvptx_isel.builder` are public."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,18 +19,25 @@ if TYPE_CHECKING:
         supports,
         upgrade_ir,
     )
-    from .catalog import Description, Instruction, Intrinsic, Parameter, Support, TargetInfo
+    from .backend.ptxas import Cubin
     from .diagnostics import CompileError, Diagnostic, UsageError
-    from .explain import Argument, Explanation, Need, Selection
+    from .reports.catalog import Description, Instruction, Intrinsic, Parameter, Support, TargetInfo
+    from .reports.explain import Explanation
+    from .reports.launch import Launch
+    from .reports.selections import Argument, Need, Selection
 else:
+    _HOMES = "diagnostics", "reports.selections", "reports.catalog", "reports.launch", "api", "backend.ptxas"
 
     def __getattr__(name: str) -> object:
         """Import on first use, so that the command can start LLVM before it loads anything else."""
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from . import api, catalog, diagnostics, explain
+        from importlib import import_module
 
-        return next(vars(home)[name] for home in (diagnostics, explain, catalog, api) if name in vars(home))
+        for home in _HOMES if name in __all__ else ():
+            module = import_module(f".{home}", __name__)
+            if hasattr(module, name):
+                globals()[name] = getattr(module, name)
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]
@@ -40,11 +47,13 @@ __all__ = [
     "Argument",
     "Checked",
     "CompileError",
+    "Cubin",
     "Description",
     "Diagnostic",
     "Explanation",
     "Instruction",
     "Intrinsic",
+    "Launch",
     "Lowered",
     "Need",
     "Parameter",

@@ -6,13 +6,24 @@ import gc
 import os
 import sys
 
-from .llvm import pool
+from .backend import children, pool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
-_NEEDS_NO_LLVM = {"check", "explain", "list", "describe", "targets", "help", "h", "version", "llvm"}
+_NEEDS_NO_LLVM = {"check", "list", "describe", "targets", "help", "h", "version", "llvm"}
+
+
+def _end_on_signals() -> None:
+    import signal
+
+    def end(number: int, _frame: object) -> None:
+        raise SystemExit(128 + number)
+
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, end)
 
 
 def main() -> NoReturn:
@@ -22,11 +33,14 @@ def main() -> NoReturn:
         try:
             if not words & _NEEDS_NO_LLVM:
                 pool.warm_up()
+            _end_on_signals()
             from .cli.run import run
 
             status = run(sys.argv[1:])
         finally:
-            pool.stop_all()
+            children.stop_all()
+    except SystemExit as ending:
+        status = ending.code if isinstance(ending.code, int) else 0
     except KeyboardInterrupt:
         status = 130
     except BrokenPipeError:

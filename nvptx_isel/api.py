@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol, TypedDict, Unpack
 
-from . import catalog, explain
-from .catalog import Description, Intrinsic, Support, TargetInfo
+from . import pipeline
 from .diagnostics import Diagnostic, usage_error
-from .explain import Explanation, Selection
-from .inputs import read_source
 from .limits import DEFAULT_TIMEOUT
-from .llvm.generate import stand_in
-from .options import Options, make_options, read_target, read_version
-from .pipeline import Compilation
+from .options import Options, make_options, read_target, read_version, with_code
+from .reports import catalog
+from .reports.catalog import Description, Intrinsic, Support, TargetInfo
+from .reports.explain import Explanation
+from .reports.launch import Launch, launches
+from .reports.selections import Selection, selections
+from .steps.machine import stand_in
+from .steps.read import read_source
 from .tables.load import built_in, load
 from .tables.model import Model
-from .tables.rules import Target, version_text
+from .tables.rules import version_text
+
+if TYPE_CHECKING:
+    from .backend.ptxas import Cubin
 
 
 class _Module(Protocol):
@@ -52,7 +59,7 @@ def model_of(tables: TablesLike) -> Model:
 
 @dataclass(frozen=True, kw_only=True)
 class Checked:
-    """A module whose owned calls can all be selected."""
+    """A module whose calls can all be selected."""
 
     cpu: str
     ptx_version: str
@@ -74,24 +81,55 @@ class Lowered(Checked):
 class Result(Checked):
     ptx: str
     kernels: tuple[str, ...]
+    is_version_fixed: bool = field(default=True, repr=False, compare=False)
+    """False if the version was left open, so that ptxas may still ask for a later one."""
+
+    @cached_property
+    def launches(self) -> dict[str, Launch]:
+        """What a launcher needs, by the name of each kernel."""
+        return launches(self.ptx, self.cpu)
+
+    def assemble(
+        self,
+        options: str | Iterable[str] = (),
+        *,
+        ptxas: Directory | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> Cubin:
+        """Assemble the PTX with the given ptxas, else that of `nvidia-cuda-nvcc`, else that on PATH."""
+        from .backend.ptxas import assemble
+
+        words = shlex.split(options) if isinstance(options, str) else list(options)
+        return assemble(self.ptx, self.cpu, words, ptxas, timeout, "<ptx>", not self.is_version_fixed)
 
     def cubin(self, ptxas: Directory | None = None, *, timeout: float = DEFAULT_TIMEOUT) -> bytes:
-        """Assemble the PTX with the given ptxas, else that of `nvidia-cuda-nvcc`, else that on PATH."""
-        from .ptxas import assemble
-
-        return assemble(self.ptx, self.cpu, ptxas, timeout, "<ptx>")
+        """The `data` of `assemble`."""
+        return self.assemble(ptxas=ptxas, timeout=timeout).data
 
 
-def _start(source: IRSource, filename: str | None, options: Options) -> Compilation:
-    return Compilation(read_source(source, filename, options.timeout), options)
+Libraries = Iterable[IRSource] | IRSource
+"""A string is `libdevice` or a path."""
 
 
-def _checked(compilation: Compilation, target: Target, version: int) -> Checked:
+class CodeOptions(TypedDict, total=False):
+    """Keywords of `compile_ir`, `check_ir`, `lower_ir` and `explain_ir`."""
+
+    link: Libraries
+    optimize: bool
+    fp_contract: str
+    prec_divf32: int | None
+    prec_sqrtf32: bool | None
+    fma_level: int | None
+    denormal_fp_math_f32: str | None
+    asm_verbose: bool
+
+
+def _checked(outcome: pipeline.Outcome) -> Checked:
     return Checked(
-        cpu=target.name,
-        ptx_version=version_text(version),
-        selections=explain.selections(compilation),
-        diagnostics=compilation.diagnostics,
+        cpu=outcome.target.name,
+        ptx_version=version_text(outcome.version),
+        selections=selections(outcome.selected.module, outcome.target),
+        diagnostics=outcome.diagnostics,
     )
 
 
@@ -108,13 +146,14 @@ def compile_ir(
     ignore: Iterable[str] = (),
     timeout: float = DEFAULT_TIMEOUT,
     filename: str | None = None,
+    **code: Unpack[CodeOptions],
 ) -> Result:
     """Compile a module to PTX, or raise `CompileError`."""
     options = make_options(model_of(tables), cpu, ptx, short_ptr, opt, align_shared, werror, ignore, timeout)
-    compilation = _start(source, filename, options)
-    compiled = compilation.compile()
-    checked = _checked(compilation, compiled.target, compiled.version)
-    return Result(**vars(checked), ptx=compiled.ptx, kernels=compiled.kernels)
+    outcome = pipeline.compile_module(read_source(source, filename, timeout), with_code(options, **code))
+    return Result(
+        **vars(_checked(outcome)), ptx=outcome.text, kernels=outcome.kernels, is_version_fixed=ptx is not None
+    )
 
 
 def check_ir(
@@ -128,12 +167,13 @@ def check_ir(
     werror: bool | Iterable[str] = False,
     ignore: Iterable[str] = (),
     filename: str | None = None,
+    **code: Unpack[CodeOptions],
 ) -> Checked:
-    """Check the owned calls without running LLVM, or raise `CompileError`."""
+    """Check a module without generating code, or raise `CompileError`."""
     options = make_options(model_of(tables), cpu, ptx, short_ptr, 2, align_shared, werror, ignore)
-    compilation = _start(source, filename, options)
-    target = compilation.check()
-    return _checked(compilation, target, compilation.version)
+    return _checked(
+        pipeline.check_module(read_source(source, filename, options.timeout), with_code(options, **code))
+    )
 
 
 def lower_ir(
@@ -148,20 +188,20 @@ def lower_ir(
     ignore: Iterable[str] = (),
     timeout: float = DEFAULT_TIMEOUT,
     filename: str | None = None,
+    opt: int = 2,
+    **code: Unpack[CodeOptions],
 ) -> Lowered:
-    """Turn the owned calls into inline asm, for a front end's own LLVM, or raise `CompileError`."""
-    options = make_options(model_of(tables), cpu, ptx, short_ptr, 2, align_shared, werror, ignore, timeout)
-    compilation = _start(source, filename, options)
-    target = compilation.check()
-    ir = compilation.lowered_ir()
-    llvm_cpu, llvm_features = stand_in(target, compilation.version)
-    checked = _checked(compilation, target, compilation.version)
-    return Lowered(**vars(checked), ir=ir, llvm_cpu=llvm_cpu, llvm_features=llvm_features)
+    """Turn what LLVM 22 cannot select into inline asm, for a front end's own LLVM, or raise `CompileError`."""
+    options = make_options(model_of(tables), cpu, ptx, short_ptr, opt, align_shared, werror, ignore, timeout)
+    outcome = pipeline.lower_module(read_source(source, filename, timeout), with_code(options, **code))
+    llvm_cpu, llvm_features = stand_in(outcome.target, outcome.version)
+    return Lowered(**vars(_checked(outcome)), ir=outcome.text, llvm_cpu=llvm_cpu, llvm_features=llvm_features)
 
 
 def upgrade_ir(source: IRSource, *, tables: TablesLike = None, filename: str | None = None) -> str:
     """The module with its older calls in today's spelling, or raise `CompileError`."""
-    return _start(source, filename, Options(model_of(tables))).upgraded_ir()
+    options = Options(model_of(tables))
+    return pipeline.upgrade_module(read_source(source, filename, options.timeout), options)[0]
 
 
 def explain_ir(
@@ -172,11 +212,12 @@ def explain_ir(
     *,
     tables: TablesLike = None,
     filename: str | None = None,
+    opt: int = 2,
+    **code: Unpack[CodeOptions],
 ) -> Explanation:
     """Explain every valid call. Errors about calls are in the result; they are not raised."""
-    compilation = _start(source, filename, make_options(model_of(tables), cpu, ptx, short_ptr))
-    compilation.survey()
-    return explain.explain(compilation)
+    options = with_code(make_options(model_of(tables), cpu, ptx, short_ptr, opt), **code)
+    return pipeline.explain_module(read_source(source, filename, options.timeout), options)
 
 
 def list_intrinsics(glob: str = "*", *, tables: TablesLike = None) -> tuple[Intrinsic, ...]:

@@ -29,6 +29,9 @@ CODES: dict[str, tuple[Severity, str]] = {
     "invalid-ir": ("error", "LLVM's verifier rejects the module."),
     "cannot-select": ("error", "LLVM 22 has no instruction on this target for code outside the tables."),
     "llvm": ("error", "LLVM stopped with an error of its own, or its process died."),
+    "link": ("error", "A library cannot be found, or LLVM cannot link it."),
+    "needs-libdevice": ("error", "A call needs libdevice, which is not linked. `--check` only warns."),
+    "unsupported": ("error", "LLVM 22 would miscompile this, and there is no workaround for it."),
     "ptxas": ("error", "ptxas is missing, is too old, or rejects the PTX."),
     "misaligned": ("warning", "An address is less aligned than the hardware needs."),
     "tensor-map-space": ("warning", "A tensor map is in local or shared memory."),
@@ -40,8 +43,36 @@ CODES: dict[str, tuple[Severity, str]] = {
     "barrier-layout": ("warning", "Validity is reported to a barrier without `layout::v1`."),
     "slow-cluster-load": ("warning", "The target runs a cluster-form load through a driver helper."),
     "slow-multicast": ("warning", "ptxas advises against multicast on the target."),
+    "buffer-overrun": ("warning", "A bulk copy passes the end of its shared variable."),
+    "barrier-range": ("warning", "A count, a byte count or a parity is outside what an mbarrier holds."),
+    "shared-size": ("warning", "A kernel has more static shared memory than the target allows."),
+    "copy-to-self": ("warning", "A copy between CTAs has its destination in its own CTA."),
+    "sync-uninitialised": ("warning", "An mbarrier is used and never initialised."),
+    "sync-init-race": ("warning", "Threads use an mbarrier without meeting the one that initialises it."),
+    "sync-no-arrival": ("warning", "A wait cannot end, because arrivals are missing."),
+    "sync-no-expect": ("warning", "A load completes on an mbarrier that expects no bytes."),
+    "sync-byte-count": ("warning", "The bytes that an mbarrier expects differ from those that land."),
+    "sync-no-wait": ("warning", "Nothing waits for a load, or its data is read before the wait."),
+    "sync-parity": ("warning", "A loop starts new phases and always waits for the same parity."),
+    "sync-proxy-fence": ("warning", "A copy reads ordinary writes with no proxy fence between."),
+    "sync-no-commit": ("warning", "A store is never committed to a bulk group."),
+    "sync-pending-store": (
+        "warning",
+        "The source of a store is overwritten, or the kernel ends, before the wait.",
+    ),
+    "sync-tensormap-fence": (
+        "warning",
+        "A tensor map that the kernel wrote is not released, or not acquired.",
+    ),
+    "table-value": ("warning", "A condition in a table of format 1 lists a value that no call has."),
+    "ptxas-warning": ("warning", "ptxas assembled the module and printed a warning."),
     "data-layout": ("warning", "The data layout and the short-pointer option disagree."),
     "llvm-warning": ("warning", "LLVM compiled the module and printed a warning."),
+    "cache-hint": (
+        "note",
+        "A `!mem.cache_hint` is dropped, as the access, the target or the PTX version lacks it.",
+    ),
+    "ptxas-log": ("note", "What ptxas printed under `-Xptxas -v`."),
     "aligned-shared": ("note", "`--align-shared` raised the alignment of a global."),
 }
 
@@ -64,6 +95,9 @@ class Diagnostic:
     """Spaces and carets that mark the culprit in `excerpt`."""
     notes: tuple[str, ...] = ()
     help: tuple[str, ...] = ()
+    source_file: str | None = None
+    source_line: int | None = None
+    """Where the front end's own source has it, if the IR has line tables."""
 
     def __str__(self) -> str:
         return "".join(text for text, _ in styled(self))

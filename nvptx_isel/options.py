@@ -2,16 +2,33 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
-from .diagnostics import CODES, did_you_mean, usage_error
+from .diagnostics import CODES, Diagnostic, did_you_mean, listed, usage_error
 from .limits import DEFAULT_TIMEOUT
 from .tables.model import Model
 from .tables.rules import Target, version_text
 
 WARNINGS = frozenset(code for code, (severity, _) in CODES.items() if severity == "warning")
+SYNC_WARNINGS = frozenset(code for code in WARNINGS if code.startswith("sync-"))
+CONTRACTIONS = "fast", "on", "off"
+DENORMAL_MODES = "ieee", "preserve-sign", "positive-zero", "dynamic"
+
+_Choice = TypeVar("_Choice")
+
+
+class Floats(NamedTuple):
+    """llc's options for floating point. None leaves one to LLVM."""
+
+    contract: str = "on"
+    prec_divf32: int | None = None
+    prec_sqrtf32: bool | None = None
+    fma_level: int | None = None
+    denormal_f32: str | None = None
 
 
 class Options(NamedTuple):
@@ -24,9 +41,19 @@ class Options(NamedTuple):
     as_errors: frozenset[str] = frozenset()
     ignored: frozenset[str] = frozenset()
     timeout: float = DEFAULT_TIMEOUT
+    link: tuple[object, ...] = ()
+    """`libdevice`, paths and modules."""
+    optimize: bool = False
+    floats: Floats = Floats()
+    asm_verbose: bool = True
     triple: str | None = None
     """Overrides the module's."""
     verify_machine: bool = False
+
+    def as_wanted(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+        """Less the warnings that are off, and with those that are errors made so."""
+        kept = (d for d in diagnostics if d.code not in self.ignored)
+        return [replace(d, severity="error") if d.code in self.as_errors else d for d in kept]
 
 
 def read_target(model: Model, cpu: str) -> Target:
@@ -48,11 +75,50 @@ def read_version(model: Model, ptx: int | str) -> int:
 
 
 def read_warnings(codes: Iterable[str]) -> frozenset[str]:
+    """`sync` stands for every code that starts so."""
     chosen = frozenset([codes] if isinstance(codes, str) else codes)
+    if "sync" in chosen:
+        chosen = chosen - {"sync"} | SYNC_WARNINGS
     for code in sorted(chosen - WARNINGS):
         advice = did_you_mean(code, WARNINGS) or [f"the warnings are {', '.join(sorted(WARNINGS))}"]
         raise usage_error(f"there is no warning {code!r}", *advice)
     return chosen
+
+
+def _one_of(name: str, value: object, choices: tuple[_Choice, ...]) -> _Choice:
+    if value not in choices:
+        raise usage_error(f"{name} must be {listed(map(str, choices), 'or')}, not {value!r}")
+    return choices[choices.index(value)]
+
+
+def with_code(
+    options: Options,
+    *,
+    link: object = (),
+    optimize: bool = False,
+    asm_verbose: bool = True,
+    fp_contract: str = "on",
+    prec_divf32: int | None = None,
+    prec_sqrtf32: bool | None = None,
+    fma_level: int | None = None,
+    denormal_fp_math_f32: str | None = None,
+) -> Options:
+    """The options about code generation."""
+    floats = Floats(_one_of("fp-contract", fp_contract, CONTRACTIONS))
+    if prec_divf32 is not None:
+        floats = floats._replace(prec_divf32=_one_of("prec-divf32", prec_divf32, (0, 1, 2, 3)))
+    if prec_sqrtf32 is not None:
+        floats = floats._replace(prec_sqrtf32=_one_of("prec-sqrtf32", prec_sqrtf32, (False, True)))
+    if fma_level is not None:
+        floats = floats._replace(fma_level=_one_of("fma-level", fma_level, (0, 1, 2)))
+    if denormal_fp_math_f32 is not None:
+        mode = _one_of("denormal-fp-math-f32", denormal_fp_math_f32, DENORMAL_MODES)
+        floats = floats._replace(denormal_f32=mode)
+    is_one = isinstance(link, str | bytes | os.PathLike)
+    libraries = tuple(link) if isinstance(link, Iterable) and not is_one else (link,)
+    return options._replace(
+        link=libraries, optimize=bool(optimize), floats=floats, asm_verbose=bool(asm_verbose)
+    )
 
 
 def make_options(
@@ -66,8 +132,6 @@ def make_options(
     ignore: Iterable[str] = (),
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Options:
-    if opt not in (0, 1, 2, 3):
-        raise usage_error(f"the optimisation level must be 0, 1, 2 or 3, not {opt!r}")
     if not isinstance(timeout, int | float) or not timeout > 0:
         raise usage_error(f"the timeout must be a positive number of seconds, not {timeout!r}")
     return Options(
@@ -75,7 +139,7 @@ def make_options(
         target=None if cpu is None else read_target(model, cpu),
         ptx=None if ptx is None else read_version(model, ptx),
         short_ptr=bool(short_ptr),
-        opt=int(opt),
+        opt=_one_of("the optimisation level", opt, (0, 1, 2, 3)),
         align_shared=align_shared,
         as_errors=WARNINGS if werror is True else read_warnings(werror or ()),
         ignored=read_warnings(ignore),

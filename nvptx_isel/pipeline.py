@@ -1,148 +1,86 @@
-"""The steps from source text to PTX, in order."""
+"""The steps from source text to each kind of output, in order. docs/architecture.md follows one call."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
-from . import newer, subtarget
-from .diagnostics import CompileError, Diagnostic
-from .finish import finish
-from .hazards import Hazards
-from .ir.calls import find_uses
-from .ir.header import read_header
-from .ir.source import Edit, Source
-from .ir.symbols import Symbols
-from .llvm.generate import Job, prepare
-from .lower import lower
+from .diagnostics import Diagnostic
+from .hazards.operands import align_shared
+from .ir.source import Source
 from .options import Options
+from .reports.explain import Explanation, explain
+from .steps.compile import Work, generated
+from .steps.conclude import concluded, unresolved, with_earlier_findings
+from .steps.finish import finish
+from .steps.flatten import flatten
+from .steps.libraries import with_libraries
+from .steps.match import match_module
+from .steps.prepare import portable_ir, prepare
+from .steps.select import Selected, select
+from .steps.upgrade import upgrade
+from .steps.warn import find_hazards
 from .tables.rules import Target
-from .upgrade import upgrade
-from .verify import verify
 
 
-class Compiled(NamedTuple):
-    ptx: str
-    kernels: tuple[str, ...]
-    target: Target
+class Outcome(NamedTuple):
+    """Of a module that has no error. Each function raises `CompileError` for one that has."""
+
+    selected: Selected
     version: int
-
-
-class Compilation:
-    """One module. Making it reads and verifies the calls; each method then runs to one kind of output.
-
-    A method raises `CompileError` with everything found so far as soon as it cannot go on.
-    """
-
-    def __init__(self, source: Source, options: Options) -> None:
-        self.source = source
-        self.symbols = Symbols(source)
-        self.options = options
-        model = options.model
-        uses = find_uses(source, lambda name: name in model.respellings or model.owns(name))
-        self._owned, self._respelled = uses.partition(model.owns)
-        self.matches, errors = verify(source, model, self._owned.calls)
-        self.ours = [match for match in self.matches if not match.spelling.is_native]
-        """The valid calls, less those that LLVM 22 compiles itself."""
-        self._found = [*uses.errors, *errors]
-        self._edits: list[Edit] = []
-        self._triple = ""
-        self._hazards: Hazards | None = None
-        self.target: Target | None = None
-        self.version = 0
+    diagnostics: tuple[Diagnostic, ...]
+    text: str = ""
+    kernels: tuple[str, ...] = ()
 
     @property
-    def diagnostics(self) -> tuple[Diagnostic, ...]:
-        """In the order of the source, as the warning options want them."""
-        kept = (d for d in self._found if d.code not in self.options.ignored)
-        raised = (replace(d, severity="error") if d.code in self.options.as_errors else d for d in kept)
-        return tuple(sorted(raised, key=lambda d: (d.line or 0, d.column or 0)))
+    def target(self) -> Target:
+        assert self.selected.target, "a missing target is an error"
+        return self.selected.target
 
-    def _failure(self, more: Iterable[Diagnostic] = ()) -> CompileError:
-        self._warn()
-        self._found += more
-        return CompileError(*self.diagnostics)
 
-    def _stop_on_errors(self) -> None:
-        if any(d.severity == "error" for d in self.diagnostics):
-            raise self._failure()
+def _select(source: Source, options: Options) -> Selected:
+    return select(with_libraries(match_module(source, options.model), options), options)
 
-    def _warn(self) -> None:
-        """Look for hazards, once."""
-        hazards, self._hazards = self._hazards, None
-        if hazards:
-            self._found += hazards.warnings()
 
-    def _select(self, needs_target: bool = True) -> None:
-        source, options = self.source, self.options
-        header = read_header(source, options.triple, options.short_ptr)
-        respelling, errors = newer.respell(source, options.model.respellings, self._respelled)
-        self._triple, self._edits = header.triple, [*header.edits, *respelling]
-        self._found += [*header.diagnostics, *errors]
-        try:
-            self.target = options.target or subtarget.module_target(source, options.model, self.ours)
-        except CompileError as error:
-            self._found += error.diagnostics if needs_target else ()
-        usable = self.matches
-        if self.target:
-            refused, self.version, errors = subtarget.select(
-                source, options.model, self.ours, self.target, options.ptx
-            )
-            usable = [match for match in usable if match.form not in refused]
-            self._found += errors
-        self._hazards = Hazards(self.symbols, options, self.target, usable)
-        self._edits += self._align(self._hazards)
+def check_module(source: Source, options: Options) -> Outcome:
+    selected = _select(source, options)
+    hazards = find_hazards(selected, flatten(selected, options), options)
+    found = [*hazards.warnings, *unresolved(selected, options)]
+    return Outcome(selected, selected.version, concluded(selected, options, found))
 
-    def _align(self, hazards: Hazards) -> list[Edit]:
-        edits, notes = hazards.align_shared() if self.options.align_shared else ([], [])
-        self._found += notes
-        return edits
 
-    def lowering(self, marked: bool) -> list[Edit]:
-        options = self.options
-        return self._edits + lower(
-            self.symbols, options.model, self.ours, self._owned.declarations, options.short_ptr, marked
-        )
+def lower_module(source: Source, options: Options) -> Outcome:
+    selected = _select(source, options)
+    with with_earlier_findings(selected, options) as target:
+        text = portable_ir(selected, target, options)
+    hazards = find_hazards(selected, flatten(selected, options), options)
+    return Outcome(selected, selected.version, concluded(selected, options, hazards.warnings), text)
 
-    def survey(self) -> None:
-        """Select and warn, with a target if there is one, and raise nothing."""
-        self._select(needs_target=False)
-        self._warn()
 
-    def check(self) -> Target:
-        self._select()
-        self._warn()
-        return self._valid_target()
+def compile_module(source: Source, options: Options) -> Outcome:
+    selected = _select(source, options)
+    with with_earlier_findings(selected, options) as target:
+        flat = flatten(selected, options)
+        work = Work(selected, prepare(selected, target, options), target, options)
+        with work.job() as job:
+            hazards = find_hazards(selected, flat, options)  # While LLVM compiles.
+            reply = job.reply()
+        code = generated(work, reply)
+    diagnostics = concluded(selected, options, [*hazards.warnings, *work.prepared.notes, *code.warnings])
+    finished = finish(code.ptx, target.name, code.version, code.has_full_debug, options.asm_verbose)
+    return Outcome(selected, code.version, diagnostics, finished.ptx, finished.kernels)
 
-    def _valid_target(self) -> Target:
-        self._stop_on_errors()
-        assert self.target, "a missing target is an error"
-        return self.target
 
-    def upgraded_ir(self) -> str:
-        self._stop_on_errors()
-        edits = upgrade(self.source, self.options.model, self.matches, self._owned.declarations)
-        edits += self._align(Hazards(self.symbols, self.options, None, self.matches))
-        return self.source.edited(edits)
+def explain_module(source: Source, options: Options) -> Explanation:
+    """Errors are part of the explanation."""
+    selected = _select(source, options)
+    return explain(selected, find_hazards(selected, flatten(selected, options), options), options)
 
-    def lowered_ir(self) -> str:
-        """Call `check` first."""
-        try:
-            Job(self.symbols, self.lowering(marked=True), self._triple, self.options).verify()
-        except CompileError as error:
-            raise self._failure(error.diagnostics) from None
-        return self.source.edited(self.lowering(marked=False))
 
-    def compile(self) -> Compiled:
-        prepare(self.source)
-        self._select()
-        target = self._valid_target()
-        job = Job(self.symbols, self.lowering(marked=True), self._triple, self.options)
-        try:
-            ptx, version, warnings = job.generate(target, self.version, meanwhile=self._warn)
-        except CompileError as error:
-            raise self._failure(error.diagnostics) from None
-        self._found += warnings
-        self._stop_on_errors()
-        return Compiled(*finish(ptx, target.name, version), target, version)
+def upgrade_module(source: Source, options: Options) -> tuple[str, tuple[Diagnostic, ...]]:
+    """No target is involved."""
+    module = match_module(source, options.model)
+    alignments = align_shared(module, options)
+    diagnostics = concluded(
+        module, options, [*options.model.warnings, *module.diagnostics, *alignments.notes]
+    )
+    return source.edited([*upgrade(module, options.model), *alignments.edits]).text, diagnostics

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 from benchmark import synthetic
+from nvptx_isel.llvm import pool
 from support import COMMAND, codes, copies, kernel, needs_proc, store
 
 from nvptx_isel import compile_ir
-from nvptx_isel.llvm import pool
 
 pytestmark = needs_proc
 SOURCE = kernel(store())

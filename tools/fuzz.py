@@ -21,8 +21,9 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["nvptx_isel"]):
-    from nvptx_isel import CompileError, Tables, check_ir, describe_intrinsic, list_intrinsics, upgrade_ir
     from nvptx_isel.inputs import read_source
+
+    from nvptx_isel import CompileError, Tables, check_ir, describe_intrinsic, list_intrinsics, upgrade_ir
     from nvptx_isel.options import make_options
     from nvptx_isel.pipeline import Compilation
     from nvptx_isel.tables import load

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from llvmlite import ir
 
-from ..catalog import choose_form
 from ..diagnostics import did_you_mean, listed, usage_error
+from ..reports.catalog import choose_form
 from ..tables.forms import Form
 from ..tables.model import Model
 from ..tables.signatures import Signature, Slot
@@ -54,7 +54,7 @@ def choose(
 ) -> tuple[Form, list[ir.Value]]:
     """The form, and a value for each of its slots. A pointer may still need its cast."""
     signature = _signature(model, family, mode, operands)
-    pattern, chosen = model.patterns[family], {}
+    pattern, chosen = signature.family.pattern, {}
     for slot in signature.slots:
         if flag := pattern.gate.get(slot.param.name):
             chosen[flag] = int(bool(operands.get(_name(slot))))
@@ -74,8 +74,8 @@ def choose(
 
 def _signature(model: Model, family: str, mode: str, operands: Operands) -> Signature:
     """Narrow a family down by its mode, by how many there are of each operand, and by the mask's type."""
-    about = model.families[family].about
-    found = [signature for signature in model.signatures() if signature.family.key == family]
+    about = model.main.families[family].about
+    found = [signature for signature in model.main.signatures() if signature.family.key == family]
     modes = list(dict.fromkeys(signature.axes.get("mode", "") for signature in found))
     wanted = re.sub(r"_|::", ".", str(mode))
     if wanted not in modes:
@@ -109,7 +109,8 @@ def _immediate(slot: Slot, value: int | str) -> int:
 
 def _value(signature: Signature, slot: Slot, value: Operand) -> ir.Value:
     group = _slots(signature, _name(slot))
-    label = _name(slot) + f"[{group.index(slot)}]" * (len(group) > 1 or slot.param.repeat is not None)
+    is_repeated = len(group) > 1 or slot.param.repeat is not None
+    label = f"{_name(slot)}[{group.index(slot)}]" if is_repeated else _name(slot)
     if isinstance(value, int) and slot.type.startswith("i"):
         return integer(label, value, slot.type)
     if type_of(value) not in (slot.type, *_WIDENS.get(slot.type, ())):

@@ -10,7 +10,7 @@ from llvmlite import ir
 from ..api import TablesLike, model_of
 from ..diagnostics import usage_error
 from ..options import read_target
-from ..subtarget import lacking
+from ..tables.availability import lacking
 from ..tables.forms import Form, Hole
 from ..tables.signatures import Signature
 from .choose import Operand, Operands, choose

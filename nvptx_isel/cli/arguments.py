@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
+import shlex
 from collections.abc import Sequence
 from typing import NoReturn
 
-from .. import __version__
 from ..diagnostics import did_you_mean, usage_error
 from ..ir.header import ONLY_64_BITS, usable_triple
-from ..limits import DEFAULT_TIMEOUT
-from ..options import WARNINGS, Options, make_options, read_version, read_warnings
+from ..limits import MAX_TABLE_BYTES
+from ..options import WARNINGS, Options, make_options, read_version, read_warnings, with_code
 from ..tables.load import load
-from . import outputs
+from . import flags
 
-_WARNING_HELP = """\
-warnings:
-  -Werror, -Werror=CODE  treat all warnings, or one, as errors; -Wno-error[=CODE] undoes it
-  -Wno-CODE, -w          turn one warning off, or all; -WCODE turns one on again
-
-Long options take one dash or two. Exit status: 0 success, 1 the input has errors, 2 wrong usage.
-"""
+_HELP = "nvptx-isel --help lists the options"
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+_MOST_FILES_OF_WORDS = 100
 
 
 class Arguments(argparse.Namespace):
@@ -48,15 +45,22 @@ class Arguments(argparse.Namespace):
     jobs: int
     timeout: float
     warnings: list[str]
+    help: bool
+    version: bool
+    optimize: bool
+    link: list[str]
+    ptxas_options: list[str]
+    fp_contract: str
+    nvptx_fma_level: int | None
+    nvptx_prec_divf32: int | None
+    nvptx_prec_sqrtf32: bool | None
+    denormal_fp_math_f32: str | None
+    asm_verbose: bool
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise usage_error(message, "nvptx-isel --help lists the options")
-
-    def _print_message(self, message: str, file: object = None) -> None:
-        """The help and the version are outputs like any other, so a closed pipe is silent."""
-        outputs.write(outputs.STANDARD, message.encode())
+        raise usage_error(message, _HELP)
 
 
 def _parser() -> _Parser:
@@ -64,64 +68,86 @@ def _parser() -> _Parser:
         prog="nvptx-isel",
         usage="nvptx-isel [FILE...] -mcpu SM [options]",
         description="Compile LLVM IR with NVIDIA TMA intrinsics to PTX.",
-        epilog=_WARNING_HELP,
+        epilog=flags.EPILOGUE,
         formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=80),
         allow_abbrev=False,
+        add_help=False,
     )
     add = parser.add_argument
     add("files", nargs="*", metavar="FILE", help="IR text or bitcode; - or none is standard input")
-    add("-o", dest="output", metavar="PATH", help="the output file, or a directory for several inputs")
-    add("--mcpu", metavar="SM", help='the target (default: the module\'s "target-cpu")')
-    add(
-        "--mattr", action="append", default=[], metavar="+ptxNN", help="the PTX version (default: the lowest)"
-    )
-    add("-O", dest="opt", type=int, default=2, metavar="LEVEL", help="-O0 to -O3 (default: -O2)")
-    add("--nvptx-short-ptr", action="store_true", help="32-bit shared, constant and local pointers")
-    add("--target-abi", choices=["shortptr", ""], default="", metavar="shortptr", help="the same")
-    add("--mtriple", metavar="TRIPLE", help="overrides the module's triple; must be nvptx64")
-    add("--march", metavar="nvptx64", help="the same")
-    add("--verify-machineinstrs", action="store_true", help="have LLVM verify its machine code")
-    add("--align-shared", action="store_true", help="raise shared globals to the alignment that copies need")
-    add(
-        "--tables", action="append", default=[], metavar="DIR", help="lay DIR's tables over the built-in ones"
-    )
-    add("--format", choices=["text", "json"], default="text", help="of diagnostics and of the four reports")
-    add("--ptxas", metavar="PATH", help="the assembler for --emit cubin")
-    add("-j", dest="jobs", type=int, default=1, metavar="N", help="compile N files at a time")
-    add("--timeout", type=float, default=DEFAULT_TIMEOUT, metavar="S", help="seconds for LLVM or ptxas (60)")
+    add("-h", dest="help", action="store_true", help=argparse.SUPPRESS)
     add("-W", dest="warnings", action="append", default=[], help=argparse.SUPPRESS)
     add("-w", dest="warnings", action="append_const", const="no-everything", help=argparse.SUPPRESS)
-    add("--version", action="version", version=f"nvptx-isel {__version__}")
-    add = parser.add_argument_group("what to produce").add_mutually_exclusive_group().add_argument
-    add("--emit", choices=["ptx", "llvm", "inline-asm", "cubin"], default="ptx", help="(default: ptx)")
-    add("--check", action="store_true", help="only report on the copies; run no LLVM")
-    add("--explain", action="store_true", help="show how each call is selected")
-    add("--list", dest="listing", nargs="?", const="*", metavar="GLOB", help="list the intrinsics")
-    add("--describe", metavar="NAME", help="show one intrinsic's operands and instructions")
-    add("--targets", action="store_true", help="show which target has which feature")
+    groups = [
+        (parser.add_argument, flags.GENERAL),
+        (parser.add_argument_group("as in llc").add_argument, flags.OF_LLC),
+        (
+            parser.add_argument_group("what to produce").add_mutually_exclusive_group().add_argument,
+            flags.OUTPUTS,
+        ),
+    ]
+    for add_to_group, rows in groups:
+        for name, about, settings in rows:
+            add_to_group(name, help=about, **settings)
     return parser
 
 
+def help_text() -> str:
+    return _parser().format_help()
+
+
+def expand_files(argv: Sequence[str]) -> list[str]:
+    """`@FILE` stands for the words in a file, quoted as for a shell. As in llc, it is a word if there is no file."""
+    words, waiting, count = [], list(reversed(argv)), 0
+    while waiting:
+        word = waiting.pop()
+        if not word.startswith("@") or not os.path.exists(word[1:]):
+            words.append(word)
+            continue
+        count += 1
+        if count > _MOST_FILES_OF_WORDS:
+            raise usage_error(
+                f"there are more than {_MOST_FILES_OF_WORDS} files of options; does {word} name itself?"
+            )
+        try:
+            with open(word[1:], encoding="utf-8-sig") as file:
+                text = file.read(MAX_TABLE_BYTES + 1)
+            if len(text) > MAX_TABLE_BYTES:
+                raise ValueError(f"it is larger than the limit of {MAX_TABLE_BYTES >> 20} MiB")
+            waiting += reversed(shlex.split(re.sub(r"(?m)^\s*#.*", "", text)))
+        except (OSError, ValueError) as error:
+            raise usage_error(f"cannot read the options in {word[1:]}: {error}") from None
+    return words
+
+
 def parse(argv: Sequence[str]) -> Arguments:
-    parser = _parser()
-    known = {name: action for name, action in parser._option_string_actions.items() if name.startswith("--")}
     cut = [*argv, "--"].index("--")
-    words = []
-    for word in argv[:cut]:
-        name, _, value = ("--" + word.lstrip("-") if word.startswith("-") else word).partition("=")
-        if name in known and known[name].nargs == 0 and value.lower() in ("true", "1", "false", "0"):
-            words += [name] * (value.lower() in ("true", "1"))
-        elif name in known:
-            words.append("--" + word.lstrip("-"))
-        else:
-            words.append(word[1:] if re.fullmatch(r"--O=?\d|--o(=.*)?", word) else word)
-    arguments, rest = parser.parse_known_intermixed_args(words, Arguments())
+    words, switched = [], {}
+    rest = iter(argv[:cut])
     for word in rest:
-        advice = did_you_mean("--" + word.lstrip("-").partition("=")[0], known)
-        raise usage_error(f"unknown option {word}", *advice, "nvptx-isel --help lists the options")
+        name, equals, value = ("--" + word.lstrip("-") if word.startswith("-") else word).partition("=")
+        settings = flags.LONG.get(name)
+        if settings is None:
+            words.append(word[1:] if re.fullmatch(r"--O=?\d|--o(=.*)?", word) else word)
+        elif settings.get("action") == "store_true" and (not equals or value.lower() in _TRUTHS):
+            switched[name] = _TRUTHS.get(value.lower(), True)
+            if switched[name]:
+                words.append(name)
+        elif name == "--Xptxas" and not equals:  # Its value looks like an option.
+            words.append(f"{name}={next(rest, '')}")
+        else:
+            words.append(name + equals + value)
+    arguments, unknown = _parser().parse_known_intermixed_args(words, Arguments())
+    for word in unknown:
+        advice = did_you_mean("--" + word.lstrip("-").partition("=")[0], flags.LONG)
+        raise usage_error(f"unknown option {word}", *advice, _HELP)
+    for name, is_on in switched.items():
+        setattr(arguments, name[2:].replace("-", "_"), is_on)
     arguments.files += argv[cut + 1 :]
     if arguments.jobs < 1:
         raise usage_error(f"-j takes a positive number, not {arguments.jobs}")
+    if arguments.mcpu == "help" or "help" in arguments.mattr:
+        arguments.mcpu, arguments.mattr, arguments.files, arguments.targets = None, [], [], True
     return arguments
 
 
@@ -154,6 +180,17 @@ def read_options(arguments: Arguments) -> Options:
         ignored,
         arguments.timeout,
     )
+    options = with_code(
+        options,
+        link=arguments.link,
+        optimize=arguments.optimize,
+        asm_verbose=arguments.asm_verbose,
+        fp_contract=arguments.fp_contract,
+        prec_divf32=arguments.nvptx_prec_divf32,
+        prec_sqrtf32=arguments.nvptx_prec_sqrtf32,
+        fma_level=arguments.nvptx_fma_level,
+        denormal_fp_math_f32=arguments.denormal_fp_math_f32,
+    )
     triples = [_read_triple(text) for text in (arguments.march, arguments.mtriple) if text]
     return options._replace(
         triple=triples[-1] if triples else None, verify_machine=arguments.verify_machineinstrs
@@ -168,11 +205,11 @@ def _read_triple(text: str) -> str:
     return triple
 
 
-def _read_warning_flags(flags: list[str]) -> tuple[set[str], set[str]]:
+def _read_warning_flags(given: list[str]) -> tuple[set[str], set[str]]:
     """The warnings that are errors, and those that are off. A later flag wins, and so does a narrower one."""
     fatal: dict[str, bool] = {}
     ignored: set[str] = set()
-    for flag in flags:
+    for flag in given:
         name, is_on = flag.removeprefix("no-"), not flag.startswith("no-")
         if name == "error":
             fatal[""] = is_on

@@ -10,6 +10,7 @@ from contextlib import suppress
 from ..diagnostics import CompileError, about_file, usage_error
 
 STANDARD = "-"
+_MOST_LINKS = 40
 _EXTENSIONS = {"ptx": ".ptx", "llvm": ".ll", "inline-asm": ".ll", "cubin": ".cubin"}
 
 
@@ -77,19 +78,40 @@ def write(destination: str, data: bytes, make_folder: bool = False) -> None:
         raise CompileError(about_file(name, "io", f"cannot write the output: {error.strerror}")) from None
 
 
+def _descriptor(path: str) -> int | None:
+    """The open file that `/dev/stdout`, `/dev/fd/3` or a link to one of them stands for."""
+    for _ in range(_MOST_LINKS):
+        folder, name = os.path.split(path)
+        if name.isdecimal() and os.path.realpath(folder) in ("/dev/fd", f"/proc/{os.getpid()}/fd"):
+            return int(name)
+        if not os.path.islink(path):
+            break
+        path = os.path.join(folder, os.readlink(path))
+    return None
+
+
+def _can_be_replaced(path: str, status: os.stat_result) -> bool:
+    """A new file in its place would cut off a device, another name, another owner or an open stream."""
+    if not stat.S_ISREG(status.st_mode) or status.st_nlink != 1 or status.st_uid != os.geteuid():
+        return False
+    folder = os.path.dirname(os.path.realpath(path))
+    return not os.path.abspath(path).startswith("/proc/") and os.access(folder, os.W_OK)
+
+
 def _write_file(path: str, data: bytes) -> None:
-    mode = os.stat(path).st_mode if os.path.exists(path) else None
-    if mode is not None and not stat.S_ISREG(mode):  # A device or a pipe cannot be replaced.
-        with open(path, "wb") as device:
-            device.write(data)
+    status = os.stat(path) if os.path.exists(path) else None
+    descriptor = _descriptor(path)
+    if descriptor is not None or (status and not _can_be_replaced(path, status)):
+        with open(path if descriptor is None else descriptor, "wb", closefd=descriptor is None) as file:
+            file.write(data)
         return
     path = os.path.realpath(path)
     temporary = os.path.join(os.path.dirname(path), f".nvptx-isel-{os.urandom(6).hex()}")
     try:
         with open(temporary, "xb") as file:
             file.write(data)
-        if mode is not None:
-            os.chmod(temporary, stat.S_IMODE(mode))
+        if status:
+            os.chmod(temporary, stat.S_IMODE(status.st_mode))
         os.replace(temporary, path)
     except BaseException:
         with suppress(OSError):

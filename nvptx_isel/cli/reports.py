@@ -7,10 +7,9 @@ import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from .. import catalog
 from ..diagnostics import CompileError, Diagnostic, usage_error
-from ..explain import explain
-from ..pipeline import Compilation
+from ..reports import catalog
+from ..reports.explain import Explanation
 from ..tables.model import Model
 from . import outputs
 from .arguments import Arguments
@@ -55,7 +54,7 @@ def report_tables(arguments: Arguments, model: Model) -> None:
     from . import views
 
     if arguments.files:
-        advice = ["quote the glob, so that the shell leaves it alone"] * (arguments.listing is not None)
+        advice = [] if arguments.listing is None else ["quote the glob, so that the shell leaves it alone"]
         raise usage_error(f"this report reads no input, but {arguments.files[0]} was given", *advice)
     if arguments.targets:
         targets, features = catalog.targets(model), {name: f.about for name, f in model.features.items()}
@@ -71,23 +70,21 @@ def report_tables(arguments: Arguments, model: Model) -> None:
 
 
 def report_selections(
-    arguments: Arguments, reporter: Reporter, files: list[str], start: Callable[[str], Compilation]
+    arguments: Arguments, reporter: Reporter, files: list[str], explain: Callable[[str], Explanation]
 ) -> int:
-    from . import views
+    from . import explanation_view
 
     explanations = []
     diagnostics: list[Diagnostic] = []
     for file in files:
         try:
-            compilation = start(file)
-            compilation.survey()
-            explanations.append(explain(compilation))
-            diagnostics += compilation.diagnostics
+            explanations.append(explain(file))
+            diagnostics += explanations[-1].diagnostics
         except CompileError as error:
             diagnostics += error.diagnostics
 
     def draw() -> Iterable[RenderableType]:
-        return (part for explanation in explanations for part in views.explanation(explanation))
+        return (part for explanation in explanations for part in explanation_view.explanation(explanation))
 
     failed = any(diagnostic.severity == "error" for diagnostic in diagnostics)
     # A refusal is when the explanation helps most, but after an error nothing goes to standard output.

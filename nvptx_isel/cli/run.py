@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from .. import __version__, pipeline
 from ..diagnostics import CompileError, Diagnostic, UsageError, about_file, usage_error
-from ..inputs import read_file, read_source
+from ..ir.source import Source
 from ..options import Options
-from ..pipeline import Compilation
+from ..steps.read import read_file, read_source
 from . import outputs
-from .arguments import Arguments, parse, read_options, wants_json
+from .arguments import Arguments, expand_files, help_text, parse, read_options, wants_json
 from .outputs import STANDARD
 from .reporter import Reporter
 
@@ -26,7 +28,14 @@ class _Outcome(NamedTuple):
 def run(argv: Sequence[str]) -> int:
     reporter = Reporter(wants_json(argv))
     try:
+        argv = expand_files(argv)
+        reporter.is_json = wants_json(argv)
         arguments = parse(argv)
+        if arguments.help or arguments.version:
+            outputs.write(
+                STANDARD, (help_text() if arguments.help else f"nvptx-isel {__version__}\n").encode()
+            )
+            return 0
         reporter.is_json = arguments.format == "json"
         options = read_options(arguments)
         if arguments.listing is not None or arguments.describe is not None or arguments.targets:
@@ -38,7 +47,12 @@ def run(argv: Sequence[str]) -> int:
             from .reports import report_selections
 
             files = _inputs(arguments)
-            status = report_selections(arguments, reporter, files, lambda f: _start(f, options))
+            status = report_selections(
+                arguments,
+                reporter,
+                files,
+                lambda file: pipeline.explain_module(_read(file, options), options),
+            )
         else:
             status = _compile_all(arguments, options, reporter, _inputs(arguments))
     except CompileError as error:
@@ -56,11 +70,9 @@ def _inputs(arguments: Arguments) -> list[str]:
     return list(dict.fromkeys(arguments.files or [STANDARD]))
 
 
-def _start(file: str, options: Options) -> Compilation:
+def _read(file: str, options: Options) -> Source:
     name = "<stdin>" if file == STANDARD else file
-    return Compilation(
-        read_source(read_file(0 if file == STANDARD else file, name), name, options.timeout), options
-    )
+    return read_source(read_file(0 if file == STANDARD else file, name), name, options.timeout)
 
 
 def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, files: list[str]) -> int:
@@ -68,19 +80,19 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
         [""] * len(files) if arguments.check else outputs.plan(files, arguments.output, arguments.emit)
     )
 
+    outputs.protect(arguments.link, destinations)
+
     def work(file: str, destination: str) -> _Outcome:
-        compilation = None
+        diagnostics: tuple[Diagnostic, ...] = ()
         try:
-            compilation = _start(file, options)
+            source = _read(file, options)
             if arguments.check:
-                compilation.check()
-            else:
-                data = _produce(compilation, arguments)
-                outputs.write(destination, data, make_folder=destination != arguments.output)
-            return _Outcome(compilation.diagnostics, False)
+                return _Outcome(pipeline.check_module(source, options).diagnostics, False)
+            data, diagnostics = _produce(source, arguments, options)
+            outputs.write(destination, data, make_folder=destination != arguments.output)
+            return _Outcome(diagnostics, False)
         except CompileError as error:
-            earlier = compilation.diagnostics if compilation else ()
-            return _Outcome(tuple(dict.fromkeys([*earlier, *error.diagnostics])), True)
+            return _Outcome((*diagnostics, *error.diagnostics), True)
         except MemoryError:
             return _Outcome((about_file(file, "limit", "there is not enough memory for this module"),), True)
 
@@ -104,16 +116,31 @@ def _in_order(
     return ThreadPoolExecutor(jobs).map(work, files, destinations)
 
 
-def _produce(compilation: Compilation, arguments: Arguments) -> bytes:
+def _produce(source: Source, arguments: Arguments, options: Options) -> tuple[bytes, tuple[Diagnostic, ...]]:
     if arguments.emit == "llvm":
-        text = compilation.upgraded_ir()
-    elif arguments.emit == "inline-asm":
-        compilation.check()
-        text = compilation.lowered_ir()
-    else:
-        text, _, target, _ = compilation.compile()
-        if arguments.emit == "cubin":
-            from ..ptxas import assemble
+        text, diagnostics = pipeline.upgrade_module(source, options)
+        return text.encode("utf-8", "surrogateescape"), diagnostics
+    make = pipeline.lower_module if arguments.emit == "inline-asm" else pipeline.compile_module
+    outcome = make(source, options)
+    if arguments.emit == "cubin":
+        return _assemble(outcome, arguments, options)
+    return outcome.text.encode("utf-8", "surrogateescape"), outcome.diagnostics
 
-            return assemble(text, target.name, arguments.ptxas, arguments.timeout, compilation.source.name)
-    return text.encode("utf-8", "surrogateescape")
+
+def _assemble(
+    outcome: pipeline.Outcome, arguments: Arguments, options: Options
+) -> tuple[bytes, tuple[Diagnostic, ...]]:
+    from ..backend.ptxas import assemble
+
+    cpu, name = outcome.target.name, outcome.selected.module.source.name
+    words = [word for option in arguments.ptxas_options for word in re.split(r",(?=-)|\s+", option) if word]
+    try:
+        cubin = assemble(outcome.text, cpu, words, arguments.ptxas, options.timeout, name, not options.ptx)
+    except CompileError as error:
+        raise CompileError(*outcome.diagnostics, *error.diagnostics) from None
+    diagnostics = [*outcome.diagnostics, *options.as_wanted(cubin.diagnostics)]
+    if {"-v", "--verbose"} & {*words}:
+        diagnostics.append(about_file(name, "ptxas-log", "ptxas says:", notes=cubin.log.splitlines()))
+    if any(diagnostic.severity == "error" for diagnostic in diagnostics):
+        raise CompileError(*diagnostics)
+    return cubin.data, tuple(diagnostics)

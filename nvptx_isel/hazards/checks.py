@@ -7,19 +7,24 @@ from functools import cached_property
 from math import gcd
 from typing import NamedTuple
 
-from ..ir.pointers import Place, Root, Tracer, Value
-from ..ir.symbols import Function, Parameters, Symbols
-from ..ir.syntax import Operand, address_space, hidden
+from ..ir.layout import Layout
+from ..ir.symbols import Function
+from ..ir.syntax import Operand
 from ..options import Options
-from ..subtarget import alternative
+from ..tables.availability import alternative
+from ..tables.matches import Module, Use
 from ..tables.rules import Target
-from ..verify import Match
+from .addresses import Place, Root, Tracer, Value
+from .layouts import Layouts
+from .shared import SHARED, SharedMemory
 
-_SHARED, _LOCAL = 3, 5
+_LOCAL = 5
+_FIRST_DYNAMIC_BYTE = 1024
+"""With no static variable before it, a dynamic array starts right after the 1 KiB that is reserved."""
 
 
 class Site(NamedTuple):
-    match: Match
+    use: Use
     function: Function | None
     operand: Operand
     limit: int
@@ -32,24 +37,39 @@ class Finding(NamedTuple):
 
 
 class Checks:
+    """`raised` has the alignments that `--align-shared` has given to globals."""
+
     def __init__(
-        self, symbols: Symbols, options: Options, target: Target | None, matches: list[Match]
+        self, module: Module, options: Options, target: Target | None, uses: list[Use], raised: dict[str, int]
     ) -> None:
-        self._symbols = symbols
+        layout = Layout(module.symbols, options.short_ptr)
+        self.ignored = options.ignored
+        self._module = module
         self._model = options.model
         self._target = target
-        self._matches = matches
-        self._tracer = Tracer(symbols, options.short_ptr)
-        self.raised: dict[str, int] = {}
-        """The alignments that `--align-shared` has given to globals."""
+        self._uses = uses
+        self._raised = raised
+        self._tracer = Tracer(module.symbols, layout)
+        self._shared = SharedMemory(module.symbols, layout)
 
     def places(self, function: Function | None, operand: Operand) -> Value:
-        if address_space(operand.type) is None:
+        """Inline asm may pass an address as an integer, and add to it."""
+        if not operand.value or operand.integer is not None:
             return ()
-        return self._tracer.trace(function, operand.type, operand.value)
+        places = self._tracer.trace(function, operand.type, operand.value)
+        return (
+            tuple(place.plus(Place(None, operand.offset)) for place in places) if operand.offset else places
+        )
 
-    def alignment(self, root: Root) -> int:
-        return self.raised.get(root.name, root.align)
+    def _alignment(self, root: Root, function: Function | None) -> int:
+        align = self._raised.get(root.name, root.align)
+        if (
+            is_shared_global(root)
+            and root.name in self._shared.dynamic
+            and not self._shared.used_by(function)
+        ):
+            return max(align, _FIRST_DYNAMIC_BYTE)
+        return align
 
     def _misaligned(self, site: Site) -> Finding | None:
         for root, offset, strides in self.places(site.function, site.operand):
@@ -59,16 +79,15 @@ class Checks:
                 if offset % step:
                     return Finding(f"is {offset % step} bytes past a multiple of {step}")
                 continue
-            align, is_placed = self.alignment(root), root.kind != "parameter"
+            align, is_placed = self._alignment(root, site.function), root.kind != "parameter"
             if offset % min(align, step):
                 advice = f"make the offset a multiple of {site.limit}"
                 return Finding(f"is {offset} bytes into {root.name}", advice)
             odd = [stride for stride in strides if stride.bytes % site.limit]
             if is_placed and align < (site.limit if all(stride.is_shown for stride in odd) else step):
-                advice = (
-                    f"give {root.name} align {site.limit}"
-                    + ", or pass --align-shared" * is_shared_global(root)
-                )
+                advice = f"give {root.name} align {site.limit}"
+                if is_shared_global(root):
+                    advice += ", or pass --align-shared"
                 return Finding(f"points into {root.name}, which is only {align}-byte aligned", advice)
             if len(odd) == 1 and odd[0].is_shown and align >= site.limit:
                 advice = f"pad each step to a multiple of {site.limit} bytes"
@@ -86,8 +105,8 @@ class Checks:
                 return Finding(
                     f"is the by-value parameter {root.name}, which is copied to local memory", advice
                 )
-            if root and root.space in (_SHARED, _LOCAL):
-                memory = "shared" if root.space == _SHARED else "local"
+            if root and root.space in (SHARED, _LOCAL):
+                memory = "shared" if root.space == SHARED else "local"
                 advice = 'pass the map as a byval "nvvm.grid_constant" parameter, or keep it in global memory'
                 return Finding(f"points into {root.name}, which is in {memory} memory", advice)
         return None
@@ -123,49 +142,20 @@ class Checks:
         return None
 
     @cached_property
-    def _barriers(self) -> dict[Root | None, set[tuple[Function | None, Place, str]]]:
-        """Where barriers are initialised, and with which layout, by root."""
-        found: dict[Root | None, set[tuple[Function | None, Place, str]]] = {}
-        for match in self._matches:
-            if "layout" in match.form.facts:
-                function = self._symbols.function_at(match.call.callee)
-                for slot in match.form.signature.positions("mbar"):
-                    for place in self.places(function, match.operands[slot]):
-                        found.setdefault(place.root, set()).add((function, place, match.form.facts["layout"]))
-        return found
-
-    @cached_property
-    def _has_untraced_v1(self) -> bool:
-        """Whether some barrier that cannot be told from the others gets layout::v1."""
-        in_asm = hidden("layout::v1") in self._symbols.source.masked
-        return in_asm or any(layout != "0" for *_, layout in self._barriers.get(None, ()))
+    def _layouts(self) -> Layouts:
+        return Layouts(self._module, self._uses, self.places)
 
     def _barrier_layout(self, site: Site) -> Finding | None:
         for place in self.places(site.function, site.operand):
-            if not place.root or self._has_untraced_v1:
-                continue
-            near = [init for init in self._barriers.get(place.root, ()) if _may_coincide(place, init[1])]
-            own = [init for init in near if init[0] is site.function]
-            if {layout for *_, layout in own or near} == {"0"} and not self._may_be_set_up_elsewhere:
+            if place.root and self._layouts.is_default(site.function, place):
                 advice = (
                     "initialise it with llvm.nvvm.mbarrier.init.p3(ptr addrspace(3) %bar, i32 %count, i32 1)"
                 )
                 return Finding(f"is {place.root.name}, which is initialised with the default layout", advice)
         return None
 
-    @cached_property
-    def _may_be_set_up_elsewhere(self) -> bool:
-        """Whether a helper gives layout::v1 to a barrier that its callers choose."""
-        inits = (
-            init
-            for root, inits in self._barriers.items()
-            if root and root.kind == "parameter"
-            for init in inits
-        )
-        return any(layout != "0" and function and not function.is_kernel for function, _, layout in inits)
-
     def _slow_cluster_load(self, site: Site) -> Finding:
-        other = alternative(self._model, site.match.form)
+        other = alternative(self._model, site.use.form)
         advice = f"use {other.signature.name} if the destination is in this CTA" if other else ""
         return Finding(f"is in cluster shared memory on {self._target and self._target.name}", advice)
 
@@ -194,18 +184,10 @@ CHECKS: dict[str, Callable[[Checks, Site], Finding | None]] = {
     "slow-cluster-load": Checks._slow_cluster_load,
     "slow-multicast": Checks._slow_multicast,
 }
-OF_THE_FORM = Checks._slow_cluster_load, Checks._slow_multicast
+OF_THE_FORM = "slow-cluster-load", "slow-multicast"
 """Checks of the whole instruction, which only point at an operand."""
-
-
-def is_same_anywhere(check: object, operand: Operand, parameters: Parameters) -> bool:
-    """Whether a check needs nothing from the function but the operand, or the parameter that it names."""
-    if address_space(operand.type) is None:
-        return check is not Checks._multicast_mask or operand.integer is None
-    if check is Checks._barrier_layout:
-        return False
-    parameter = parameters.get(operand.value)
-    return "byval" not in parameter[1].attributes if parameter else operand.kind != "%"
+OF_ADDRESSES = "misaligned", "tensor-map-space", "barrier-layout"
+"""The others are about constants."""
 
 
 def _unsigned(operand: Operand) -> int | None:
@@ -213,9 +195,4 @@ def _unsigned(operand: Operand) -> int | None:
 
 
 def is_shared_global(root: Root) -> bool:
-    return root.kind == "global" and root.space == _SHARED
-
-
-def _may_coincide(a: Place, b: Place) -> bool:
-    step = gcd(*(stride.bytes for stride in a.strides | b.strides))
-    return (a.offset - b.offset) % step == 0 if step else a.offset == b.offset
+    return root.kind == "global" and root.space == SHARED

@@ -1,8 +1,17 @@
-"""NVPTX's inline-asm constraints."""
+"""Inline asm: where it stands in a module, and NVPTX's constraints."""
 
 from __future__ import annotations
 
-from .syntax import address_space
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .source import Source, Span
+from .syntax import Operand, OperandReader, address_space, closing, find_word, unescape, unmask
+
+_CALLEE = r'(?:\s+(?:sideeffect|alignstack|inteldialect|unwind))*\s*"([^"]*)"\s*,\s*"([^"]*)"\s*\('
+# LLVM 24 takes properties in brackets, and any number of lines.
+_AT_FILE_SCOPE = r'\s+asm\s*(?:\([^()]*\)\s*)?((?:\s*"[^"]*")+)'
 
 _LETTERS = {
     "i1": "b",
@@ -34,3 +43,40 @@ def constraint(type_: str, short_ptr: bool) -> str | None:
     if space is None:
         return _LETTERS.get(type_)
     return "r" if pointer_bytes(space, short_ptr) == 4 else "l"
+
+
+class AsmCall(NamedTuple):
+    template: str
+    """Masked, and with its escapes."""
+    constraints: str
+    span: Span
+    """From `asm` to the end of the template."""
+    opening: int
+    """Where the `(` stands. A `module asm` has none."""
+
+    def text(self) -> str:
+        return unescape(unmask(self.template))
+
+    def operands(self, source: Source) -> list[Operand | None]:
+        end = closing(source.masked, self.opening) if self.opening else -1
+        arguments = OperandReader().read_list(source.masked[self.opening + 1 : end - 1]) if end > 0 else ()
+        return numbered(unmask(self.constraints), arguments)
+
+
+def numbered(constraints: str, arguments: tuple[Operand, ...]) -> list[Operand | None]:
+    """What `$0`, `$1` and so on stand for. An output is None."""
+    outputs = [code for code in constraints.split(",") if code.startswith("=") and "*" not in code]
+    return [*(None for _ in outputs), *arguments]
+
+
+def find_asm(source: Source) -> Iterator[AsmCall]:
+    for found in find_word(source.masked, "asm", _CALLEE):
+        yield AsmCall(found[1], found[2], (found.start(), found.end(1) + 1), found.end() - 1)
+    for span, lines in file_scope_asm(source):
+        yield AsmCall("\n".join(lines), "", span, 0)
+
+
+def file_scope_asm(source: Source) -> Iterator[tuple[Span, list[str]]]:
+    """Each `module asm`, with its masked lines."""
+    for found in find_word(source.masked, "module", _AT_FILE_SCOPE):
+        yield found.span(), re.findall('"([^"]*)"', found[1])

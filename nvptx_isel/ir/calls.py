@@ -1,4 +1,4 @@
-"""The read step: find calls to intrinsics, and their declarations, with their positions."""
+"""Find calls to intrinsics, and their declarations, with their positions."""
 
 from __future__ import annotations
 
@@ -28,7 +28,6 @@ _REFERENCE = re.compile(
 )
 _KEYWORD = re.compile(rf"{START}(?:call|declare|define|invoke|callbr){END}", re.A)
 _OPENING = re.compile(r"\s*\(")
-_LEAD_IN = re.compile(rf"(?:%{NAME}\s*=\s*)?(?:{START}(?:tail|musttail|notail)\s+)?{START}call{END}", re.A)
 _DECLARATION_TAIL = re.compile(
     r'(?:\s*(?:#\d+|"[^"]*"(?:\s*=\s*"[^"]*")?'
     r"|(?!(?:declare|define|attributes|target|source_filename|module|uselistorder\w*)\b)"
@@ -58,11 +57,6 @@ class Call(NamedTuple):
     def operand_spans(self, source: Source) -> list[Span]:
         return spans(source.masked, self.opening + 1, self.end - 1)
 
-    def statement_start(self, source: Source) -> int:
-        """Where the instruction begins: at its result or `tail` marker, if it has one."""
-        after = source.masked.rfind("@", 0, self.keyword) + 1
-        return [*_LEAD_IN.finditer(source.masked, after, self.keyword + 4)][-1].start()
-
     def removal(self, source: Source) -> Edit:
         """The edit that deletes a declaration with its attributes."""
         tail = _DECLARATION_TAIL.match(source.masked, self.end)
@@ -74,21 +68,12 @@ class Uses(NamedTuple):
     declarations: list[Call]
     errors: list[Diagnostic]
 
-    def partition(self, is_first: Callable[[str], bool]) -> tuple[Uses, Uses]:
-        """The calls and declarations whose names pass a test, and the rest."""
-        first = set(filter(is_first, {call.name for call in [*self.calls, *self.declarations]}))
-        return self._named(lambda name: name in first), self._named(lambda name: name not in first)
-
-    def _named(self, wanted: Callable[[str], bool]) -> Uses:
-        return Uses(
-            [c for c in self.calls if wanted(c.name)], [d for d in self.declarations if wanted(d.name)], []
-        )
-
 
 def find_uses(source: Source, wanted: Callable[[str], bool]) -> Uses:
     """Every use of an `llvm.*` function whose name is `wanted`."""
     text, uses, read_list = source.masked, Uses([], [], []), OperandReader().read_list
     names: dict[str, str] = {}
+    heads: dict[str, str] = {}
     position = 0
     while reference := _REFERENCE.search(text, position):
         token, arguments = reference.groups()
@@ -99,10 +84,15 @@ def find_uses(source: Source, wanted: Callable[[str], bool]) -> Uses:
         callee, position = reference.span(1)
         if not name:
             continue
-        if text.endswith(" call void ", 0, callee):
-            word, keyword, returns = "call", callee - 10, "void"
-        else:
-            word, keyword, returns = _read_head(text, callee)
+        # A module repeats few spellings of what stands between `call` and the callee.
+        keyword = text.rfind(" call ", max(0, callee - 200), callee) + 1
+        head = text[keyword:callee] if keyword else ""
+        word, returns = "call", heads.get(head)
+        if returns is None:
+            word, start, returns = _read_head(text, callee)
+            if start == keyword and head:
+                heads[head] = returns
+            keyword = start
         opening, end = position, reference.end()
         if arguments is None:
             bracket = _OPENING.match(text, position)
@@ -126,7 +116,9 @@ def find_uses(source: Source, wanted: Callable[[str], bool]) -> Uses:
 
 def _read_head(text: str, callee: int) -> tuple[str, int, str]:
     """The keyword before a callee, its position, and the result type."""
-    keywords = [*_KEYWORD.finditer(text, text.rfind("@", 0, callee) + 1, callee)]
+    after = text.rfind("@", 0, callee) + 1
+    line = max(after, text.rfind("\n", after, callee))
+    keywords = [*_KEYWORD.finditer(text, line, callee)] or [*_KEYWORD.finditer(text, after, callee)]
     if not keywords:
         return "", callee, ""
     head = re.sub(rf"!{NAME}", "", text[keywords[-1].end() : callee])

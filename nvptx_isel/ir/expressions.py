@@ -1,69 +1,164 @@
-"""Read the few instructions and constant expressions through which an address can be followed."""
+"""Read an instruction or a constant expression: its opcode, flags and operands, with their positions."""
 
 from __future__ import annotations
 
 import re
 from typing import NamedTuple
 
-from .syntax import END, NAME, closing, read_type, split
+from .source import Span
+from .syntax import END, NAME, START, closing, plain_name, read_operand, read_type, spans, unescape, unmask
 
 CASTS = "addrspacecast", "bitcast", "ptrtoint", "ptrtoaddr", "inttoptr", "zext", "sext", "trunc", "freeze"
-ARITHMETIC = "add", "sub", "mul", "shl", "or", "and"
+ARITHMETIC = "add", "sub", "mul", "shl", "lshr", "ashr", "or", "and", "xor", "urem", "srem", "udiv", "sdiv"
+FAST_MATH = "fast|nnan|ninf|nsz|arcp|contract|afn|reassoc"
 
-_OPCODES = "|".join([*CASTS, *ARITHMETIC, "getelementptr", "select", "phi", "alloca"])
-_FLAGS = r"(?:\s*(?:inbounds|n[us]+w|disjoint|nneg|nonnull|inrange\s*\([^()]*\)))*"
-_OPCODE = re.compile(rf"\s*({_OPCODES}){END}({_FLAGS}\s*\(?)", re.A)
-_VALUE = re.compile(rf"\s*(?:[%@]{NAME}|-?\d\w*|([a-z][\w\s]*?(?:inrange\s*\([^()]*\)\s*)?\()|\w+)", re.A)
-_SIMPLE_WORD = re.compile(rf"\s*(?:true|false|null|undef|poison|zeroinitializer|[us]0x\w+){END}", re.A)
+_CONVERSIONS = *CASTS, "fptoui", "fptosi", "sitofp", "uitofp", "fpext", "fptrunc"
+_ONE_TYPE = *ARITHMETIC, "icmp", "fcmp"
+_ELEMENT_FIRST = "getelementptr", "alloca", "load"
+_OTHERS = "select", "phi", "store", "atomicrmw", "cmpxchg", "extractvalue", "va_arg", "fneg"
+_VECTORS = "extractelement", "insertelement", "shufflevector"
+_FLAG = (
+    rf"inbounds|n[us]+w|disjoint|nneg|nonnull|exact|samesign|atomic|volatile|weak|{FAST_MATH}"
+    r"|[ous]?(?:eq|ne|[gl][te])|ord|uno|true|false"
+    r"|xchg|f?add|f?sub|n?and|x?or|[uf]?m(?:ax|in)(?:imum)?|u(?:inc|dec)_wrap|usub_(?:cond|sat)"
+)
+_OPCODE = re.compile(
+    rf"\s*({'|'.join([*_CONVERSIONS, *_ONE_TYPE, *_ELEMENT_FIRST, *_OTHERS, *_VECTORS])}){END}"
+    rf"((?:\s*(?:(?:{_FLAG}){END}|inrange\s*\([^()]*\)))*\s*\(?)",
+    re.A,
+)
+_CALL = re.compile(
+    rf'\s*(?:(?:tail|musttail|notail)\s+)?call{END}([^@=]*?)(?:([@%]{NAME})|asm\s[^"]*"([^"]*)"\s*,\s*"([^"]*)")\s*\(',
+    re.A,
+)
+_VALUE = re.compile(
+    rf"\s*(?:[%@]{NAME}|[-+]?\d[\w.]*(?:(?<=[eE])[-+]\d+)?|(?:true|false|null|undef|poison|zeroinitializer){END}"
+    rf'|[us]0x\w+|c"[^"]*"|([<\[{{]|[a-z][\w\s]*?(?:inrange\s*\([^()]*\)\s*)?\()|\w+)',
+    re.A,
+)
 _COMMA = re.compile(r"\s*,(?!\s*(?:!|align\b|addrspace\b))")
 _INCOMING = re.compile(r"\s*,?\s*\[")
 _TO = re.compile(r"\s+to\b")
-_SLOT_TAIL = re.compile(r"(?:\s*,\s*(?:align\s+\d+|addrspace\s*\(\s*\d+\s*\)))*")
+_ORDER = r"(?:\s*syncscope\s*\([^()]*\))?(?:\s*(?:unordered|monotonic|acquire|release|acq_rel|seq_cst)\b)*"
+_TAIL = re.compile(rf"{_ORDER}(?:\s*,\s*(?:align\s+\d+|addrspace\s*\(\s*\d+\s*\)))*")
+_ATTRIBUTES = (
+    r"(?:\s*(?:#\d+|(?:convergent|nounwind|read(?:none|only)|writeonly|willreturn|no(?:builtin|inline|merge"
+    r'|return|duplicate|sync|free|callback)|alwaysinline|cold|strictfp)\b(?!:)|memory\s*\([^()]*\)|"[^"]*"(?!:)'
+    r'(?:\s*=\s*"[^"]*")?|\[[^\]]*\]))*'
+)
+_ATTACHMENTS = re.compile(
+    rf"{_ATTRIBUTES}((?:\s*,\s*!{NAME}\s+!(?:\d+|\{{[^{{}}]*\}}|\w+\([^()]*\)))*)", re.A
+)
+_LEAD_IN = re.compile(rf"(?:(%{NAME})\s*=\s*)?(?:{START}(?:tail|musttail|notail)\s+)?\Z", re.A)
 
 
 class Expression(NamedTuple):
     opcode: str
+    """`call` for a call of a function, and `asm` for one of inline asm."""
     flags: str
-    """For an `alloca`, what follows its operands."""
+    """The words after the opcode. For a call, those before the callee; for asm, the constraints."""
     type: str
-    """The element type of a `getelementptr` or an `alloca`; the result type of a cast."""
+    """The element type of a `getelementptr`, `alloca` or `load`; the result of a cast, `phi` or `va_arg`."""
     operands: list[tuple[str, str]]
     """Types and values."""
+    spans: list[Span]
+    """Where each value stands."""
+    end: int
+    """Past the operands and the tail. Attributes and metadata may follow."""
+    tail: str = ""
+    """The scope, ordering and alignment of an access. The name of a callee, or the text of asm."""
+    labels: tuple[str, ...] = ()
+    """The block that each operand of a `phi` comes from."""
 
 
-def _read_value(text: str, start: int) -> tuple[str, int]:
-    found = _SIMPLE_WORD.match(text, start) or _VALUE.match(text, start)
-    end = (
-        start if not found else max(start, closing(text, found.end() - 1)) if found.lastindex else found.end()
-    )
-    return text[start:end].strip(), end
+def read_value(text: str, start: int) -> Span:
+    found = _VALUE.match(text, start)
+    if not found:
+        return start, start
+    end = max(found.end(), closing(text, found.end() - 1)) if found[1] else found.end()
+    return found.end() - len(found[0].lstrip()), end
 
 
 def read_expression(text: str, start: int = 0) -> Expression | None:
-    """The instruction or constant expression at `start`, if it is of a kind that is followed."""
+    """The instruction or constant expression at `start`, if it is of a kind that is read."""
     head = _OPCODE.match(text, start)
     if not head:
-        return None
-    opcode, words, element, operands = head[1], head[2], "", []
+        return _read_call(text, start)
+    opcode, flags = head.groups()
     type_, position = read_type(text, head.end())
     if opcode == "phi":
-        while (bracket := _INCOMING.match(text, position)) and (
-            position := closing(text, bracket.end() - 1)
-        ) > 0:
-            operands += [(type_, value) for value in split(text[bracket.end() : position - 1])[:1]]
-        return Expression(opcode, words, type_, operands)
-    if opcode in ("getelementptr", "alloca"):
+        return _read_phi(text, flags, type_, position)
+    element, types, places = "", [], []
+    if opcode in _ELEMENT_FIRST:
         element = type_
     else:
-        value, position = _read_value(text, position)
-        operands.append((type_, value))
+        types.append(type_)
+        places.append(read_value(text, position))
+        position = places[-1][1]
+    names_one_type = opcode in _ONE_TYPE and not flags.endswith("(")
     while comma := _COMMA.match(text, position):
-        is_untyped = opcode in ARITHMETIC and not words.endswith("(")  # An instruction names its type once.
-        other, position = (type_, comma.end()) if is_untyped else read_type(text, comma.end())
-        value, position = _read_value(text, position)
-        operands.append((other, value))
-    if opcode in CASTS:
-        element = read_type(text, to.end())[0] if (to := _TO.match(text, position)) else type_
-    elif opcode == "alloca" and (tail := _SLOT_TAIL.match(text, position)):
-        words = tail[0]
-    return Expression(opcode, words, element, operands)
+        other, position = (type_, comma.end()) if names_one_type else read_type(text, comma.end())
+        if opcode == "va_arg":
+            element = other
+            break
+        types.append(other)
+        places.append(read_value(text, position))
+        position = places[-1][1]
+    if opcode in _CONVERSIONS:
+        element = type_
+        if to := _TO.match(text, position):
+            element, position = read_type(text, to.end())
+    tail = _TAIL.match(text, position)
+    end = tail.end() if tail else position
+    operands = [(kind, text[first:last]) for kind, (first, last) in zip(types, places, strict=True)]
+    return Expression(opcode, flags, element, operands, places, end, text[position:end])
+
+
+def _read_phi(text: str, flags: str, type_: str, position: int) -> Expression:
+    places, labels = [], []
+    while (bracket := _INCOMING.match(text, position)) and (end := closing(text, bracket.end() - 1)) > 0:
+        position, items = end, spans(text, bracket.end(), end - 1)
+        if len(items) == 2:
+            places.append(items[0])
+            labels.append(plain_name(text[items[1][0] : items[1][1]]))
+    operands = [(type_, text[first:last]) for first, last in places]
+    return Expression("phi", flags, type_, operands, places, position, "", tuple(labels))
+
+
+def _read_call(text: str, start: int) -> Expression | None:
+    head = _CALL.match(text, start)
+    if not head or (end := closing(text, head.end() - 1)) < 0:
+        return None
+    operands, places = [], []
+    for first, last in spans(text, head.end(), end - 1):
+        operand = read_operand(text[first:last])
+        operands.append((operand.type, operand.value))
+        places.append((last - len(operand.value), last))
+    if head[2]:
+        return Expression("call", head[1], "", operands, places, end, plain_name(head[2]))
+    return Expression("asm", unmask(head[4]), "", operands, places, end, unescape(unmask(head[3])))
+
+
+def attachments(text: str, end: int) -> tuple[str, int]:
+    """The metadata after an instruction's operands, and where the whole instruction ends."""
+    found = _ATTACHMENTS.match(text, end)
+    assert found, "every part is optional"
+    return found[1], found.end()
+
+
+def debug_location(metadata: str) -> str:
+    found = re.search(r",\s*!dbg\s+!\d+", metadata)
+    return found[0] if found else ""
+
+
+def lead_in(text: str, opcode: int) -> tuple[int, str]:
+    """Where the instruction with an opcode at this position begins, and the name of its result, if any."""
+    start = opcode
+    for _ in range(4):  # At most a name, an equals sign and `tail` stand before the opcode.
+        while start and text[start - 1].isspace():
+            start -= 1
+        while start and not text[start - 1].isspace():
+            start -= 1
+    found = _LEAD_IN.search(text, start, opcode)
+    assert found, "every part is optional"
+    return found.start(), found[1] or ""

@@ -6,10 +6,10 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate
+from operator import itemgetter
 
-from ..diagnostics import CODES, CompileError, Diagnostic, printable
-from ..limits import MAX_NESTING
+from ..diagnostics import CODES, Diagnostic, about_file, printable
+from .debug import LineTables
 from .syntax import mask
 
 Span = tuple[int, int]
@@ -17,38 +17,36 @@ Edit = tuple[int, int, str]
 """Replace the text from start to end. An edit inside another one is dropped."""
 
 _WINDOW = 70
-_DEPTH_STEP = bytes.maketrans(b"([{<)]}>", b"\x01" * 4 + b"\xff" * 4)
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"([{<)]}>"))
 
 
 class Source:
-    """IR text with Unix line ends, beside its masked twin (see `syntax`)."""
+    """IR text with Unix line ends, beside its masked twin (see `syntax`).
 
-    def __init__(self, text: str, name: str) -> None:
+    A source that was made by editing another reports on the lines of the first.
+    """
+
+    def __init__(self, text: str, name: str, *, has_lines: bool = True) -> None:
+        """Text that LLVM printed has no lines that a user knows."""
         self.name = name
         self.text = text
-        if "\0" in text:  # llvmlite would stop reading here and lose the rest in silence.
-            at = text.index("\0")
-            advice = "pass LLVM IR as UTF-8 text or as bitcode; in a string, write \\00"
-            raise CompileError(self.report("syntax", "the input has a NUL byte", (at, at + 1), help=[advice]))
-        self.masked = mask(text)
-        if not self.masked.endswith("\n"):
-            is_string = self.masked.count('"') % 2
-            at = self.masked.rindex('"') if is_string else text.index("/*", len(self.masked.rstrip()))
-            what = "string" if is_string else "comment"
-            raise CompileError(self.report("syntax", f"this {what} never ends", (at, at + 1)))
-        self._check_nesting()
+        self.has_lines = has_lines
 
-    def _check_nesting(self) -> None:
-        steps = memoryview(self.masked.encode("utf-8", "ignore").translate(_DEPTH_STEP, _NOT_BRACKETS)).cast(
-            "b"
-        )
-        if max(accumulate(steps), default=0) > MAX_NESTING:
-            brackets = zip(re.finditer(r"[()\[\]{}<>]", self.masked), accumulate(steps), strict=True)
-            span = next(bracket.span() for bracket, depth in brackets if depth > MAX_NESTING)
-            raise CompileError(
-                self.report("limit", f"brackets nest deeper than the limit of {MAX_NESTING}", span)
-            )
+    @cached_property
+    def masked(self) -> str:
+        return mask(self.text)
+
+    @cached_property
+    def _line_tables(self) -> LineTables:
+        return LineTables(self.masked)
+
+    def origin(self, span: Span) -> tuple[Source, Span]:
+        """The text before any edit, and where a span came from."""
+        return self, span
+
+    def line_of(self, offset: int) -> int | None:
+        """The user's line for an offset."""
+        first, (start, _) = self.origin((offset, offset))
+        return first.position(start)[0] if first.has_lines else None
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -70,8 +68,21 @@ class Source:
         help: Iterable[str] = (),
     ) -> Diagnostic:
         """A diagnostic that points at `span`."""
+        first, span = self.origin(span)
+        if first is not self:
+            return first.report(code, message, span, operand, notes=notes, help=help)
+        if not self.has_lines:
+            return about_file(self.name, code, message, notes=notes, help=help)
         line, column = self.position(span[0])
         excerpt, underline = self._excerpt(span, self._line_starts[line - 1], self._line_starts[line] - 1)
+        frames = self._line_tables.frames(span[0])
+        # The outermost frame is the kernel. Frames in other files are in libraries.
+        own = next((frame for frame in frames if frame.file == frames[-1].file), None)
+        if frames:
+            notes = [
+                f"from {', inlined at '.join(map(str, dict.fromkeys([frames[0], own, frames[-1]])))}",
+                *notes,
+            ]
         return Diagnostic(
             severity=CODES[code][0],
             code=code,
@@ -84,6 +95,8 @@ class Source:
             underline=underline,
             notes=tuple(notes),
             help=tuple(help),
+            source_file=own.file if own else None,
+            source_line=own.line if own else None,
         )
 
     def _excerpt(self, span: Span, line_start: int, line_end: int) -> tuple[str, str]:
@@ -93,38 +106,68 @@ class Source:
         if line_end - line_start > _WINDOW:
             left = max(line_start, min(start - 8, end + 18 - _WINDOW, line_end - _WINDOW))
         right = min(line_end, left + _WINDOW)
-        before = "…" * (left > line_start) + printable(self.text[left:start])
+        before = printable(self.text[left:start])
         culprit = printable(self.text[start : min(end, right)])
-        after = printable(self.text[min(end, right) : right]) + "…" * (right < line_end)
+        after = printable(self.text[min(end, right) : right])
+        if left > line_start:
+            before = "…" + before
+        if right < line_end:
+            after += "…"
         return (before + culprit + after).rstrip(), " " * _cells(before) + "^" * max(1, _cells(culprit))
 
-    def edited(self, edits: Iterable[Edit]) -> str:
+    def edited(self, edits: Iterable[Edit]) -> Source:
+        kept = list(_outermost(edits))
+        return _Edited(self, kept) if kept else self
+
+
+class _Edited(Source):
+    def __init__(self, before: Source, edits: list[Edit]) -> None:
         pieces: list[str] = []
         done = 0
-        for start, end, new in _outermost(edits):
-            pieces += self.text[done:start], new
+        for start, end, new in edits:
+            pieces += before.text[done:start], new
             done = end
-        return "".join([*pieces, self.text[done:]])
+        super().__init__("".join([*pieces, before.text[done:]]), before.name)
+        self._before = before
+        self._edits = edits
+
+    @cached_property
+    def masked(self) -> str:
+        """No edit cuts a string or a comment in two, so only the new text needs masking."""
+        before, pieces, done = self._before.masked, list[str](), 0
+        for start, end, new in self._edits:
+            pieces += before[done:start], mask(new) if '"' in new or ";" in new or "/" in new else new
+            done = end
+        return "".join([*pieces, before[done:]])
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        """Where the new text of each edit begins."""
+        starts, growth = [], 0
+        for start, end, new in self._edits:
+            starts.append(start + growth)
+            growth += len(new) - (end - start)
+        return starts
+
+    def origin(self, span: Span) -> tuple[Source, Span]:
+        """New text came from the whole of what it replaced."""
+        index = bisect_right(self._starts, span[0]) - 1
+        if index < 0:
+            return self._before.origin(span)
+        start, end, new = self._edits[index]
+        past = span[0] - self._starts[index] - len(new)
+        if past < 0:
+            return self._before.origin((start, end))
+        return self._before.origin((end + past, end + past + span[1] - span[0]))
 
 
 def _outermost(edits: Iterable[Edit]) -> Iterator[Edit]:
+    """In order. Insertions at one place keep the order in which they were given."""
     done = 0
-    for edit in sorted(edits):
+    for edit in sorted(edits, key=itemgetter(0, 1)):
         if edit[0] >= done:
             done = edit[1]
             yield edit
-
-
-def original_span(edits: Iterable[Edit], offset: int) -> Span:
-    """Where an offset into the edited text came from: one point, or the whole of a replaced span."""
-    growth = 0
-    for start, end, new in _outermost(edits):
-        if offset < start + growth:
-            break
-        if offset < start + growth + len(new):
-            return start, end
-        growth += len(new) - (end - start)
-    return offset - growth, offset - growth
 
 
 def _cells(text: str) -> int:
@@ -133,4 +176,4 @@ def _cells(text: str) -> int:
         return len(text)
     from unicodedata import east_asian_width
 
-    return sum(1 + (east_asian_width(c) in "WF") for c in text)
+    return sum(2 if east_asian_width(c) in "WF" else 1 for c in text)

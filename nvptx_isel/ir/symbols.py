@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
 from math import prod
 from typing import NamedTuple
 
+from .expressions import Expression, read_expression
 from .source import Edit, Source, Span
 from .syntax import END, NAME, START, Operand, OperandReader, closing, hidden, plain_name, read_type
 
@@ -27,7 +28,8 @@ _NEXT_ENTITY = re.compile(
     rf"[@%!$^]{NAME}\s*=|{START}(?:define|declare|attributes|module|uselistorder){END}|\Z", re.A
 )
 _ALIGN = re.compile(rf"{START}align[\s(]+(\d{{1,12}})", re.A)
-_CLUSTER = re.compile(rf'"{hidden("nvvm.cluster_dim")}"\s*=\s*("[^"]*")')
+_REFERENCE = re.compile(rf"@{NAME}", re.A)
+_BRACE = re.compile("[{}]")
 
 
 Parameters = dict[str, tuple[int, Operand]]
@@ -51,6 +53,8 @@ class Variable(NamedTuple):
     start: int
     end: int
     """Where the next thing in the module begins."""
+    type_span: Span
+    is_external: bool
 
     def realigned(self, source: Source, align: int) -> Edit:
         if found := _ALIGN.search(source.masked, self.start, self.end):
@@ -68,15 +72,40 @@ class Function:
         self.start = head.start()
         self.end = end
         """Where the next function begins."""
+        self._expressions: dict[str, Expression | None] = {}
 
     @property
-    def _parameters_end(self) -> int:
+    def name_span(self) -> Span:
+        return self._head.span(1)
+
+    @property
+    def parameters_start(self) -> int:
+        return self._head.end()
+
+    @cached_property
+    def parameters_end(self) -> int:
+        """Just past the `)`."""
         plain = _PARAMETERS.match(self._text, self._head.end())
         return plain.end() if plain else max(closing(self._text, self._head.end() - 1), self._head.end())
 
     @cached_property
     def parameters(self) -> Parameters:
-        return self._symbols.read_parameters(self._text[self._head.end() : self._parameters_end - 1])
+        return self._symbols.read_parameters(self._text[self._head.end() : self.parameters_end - 1])
+
+    @cached_property
+    def body(self) -> Span:
+        """Between its braces."""
+        start, depth = self._text.find("{", self.parameters_end, self.end) + 1 or self.end, 1
+        for brace in _BRACE.finditer(self._text, start, self.end):
+            depth += 1 if brace[0] == "{" else -1
+            if not depth:
+                return start, brace.start()
+        return start, self.end
+
+    @cached_property
+    def references(self) -> set[str]:
+        """The functions and globals that its body names."""
+        return set(map(plain_name, set(_REFERENCE.findall(self._text, *self.body))))
 
     @cached_property
     def definitions(self) -> dict[str, int]:
@@ -84,9 +113,18 @@ class Function:
         found = _LOCAL.finditer(self._text, self._head.end(), self.end)
         return {plain_name(definition[1]): definition.end() for definition in reversed(list(found))}
 
+    def expression(self, value: str) -> Expression | None:
+        """The instruction that defines a value, or the constant expression that it is."""
+        if value not in self._expressions:
+            if not value.startswith("%"):
+                self._expressions[value] = read_expression(value)
+            elif start := self.definitions.get(plain_name(value)):
+                self._expressions[value] = read_expression(self._text, start)
+        return self._expressions.get(value)
+
     @cached_property
-    def _attributes(self) -> str:
-        own = self._text[self._parameters_end : self.end].partition("{")[0]
+    def attributes(self) -> str:
+        own = self._text[self.parameters_end : self.end].partition("{")[0]
         return " ".join([own, *(self._symbols.groups.get(group, "") for group in re.findall(r"#\d+", own))])
 
     def annotation(self, key: str) -> list[int]:
@@ -97,14 +135,18 @@ class Function:
         convention = re.search(rf"{START}(?:ptx_kernel|cc\s*71){END}", self._head[0])
         return bool(convention) or 1 in self.annotation("kernel")
 
+    def dimensions(self, attribute: str, annotation: str) -> tuple[int, ...]:
+        """A launch bound, from its attribute or from the annotations that end in x, y and z."""
+        found = re.search(rf'"{hidden(attribute)}"\s*=\s*("[^"]*")', self.attributes)
+        if found:
+            return tuple(int(size) for size in re.findall(r"[0-9]{1,9}", plain_name("@" + found[1]))[:3])
+        sizes = [self.annotation(annotation + axis)[:1] for axis in "xyz"]
+        return tuple(size[0] if size else 1 for size in sizes) if any(sizes) else ()
+
     @cached_property
     def cluster_size(self) -> int | None:
         """CTAs in a cluster, if the function fixes that."""
-        attribute = _CLUSTER.search(self._attributes)
-        if attribute:
-            sizes = [int(size) for size in re.findall(r"[0-9]{1,9}", plain_name("@" + attribute[1]))[:3]]
-        else:
-            sizes = [size for axis in "xyz" for size in self.annotation(f"cluster_dim_{axis}")[:1]]
+        sizes = self.dimensions("nvvm.cluster_dim", "cluster_dim_")
         return prod(sizes) or None if sizes else None
 
 
@@ -138,6 +180,48 @@ class Symbols:
     def functions(self) -> list[Function]:
         return self._functions[1]
 
+    @cached_property
+    def by_name(self) -> dict[str, Function]:
+        return {function.name: function for function in self.functions}
+
+    @cached_property
+    def kernels(self) -> list[Function]:
+        if not re.search(r"ptx_kernel|cc\s*71|!nvvm\.annotations", self._text):
+            return []
+        return [function for function in self.functions if function.is_kernel]
+
+    def reachable(self, names: Iterable[str]) -> set[str]:
+        """Some names, and all that their functions and initialisers refer to."""
+        found, waiting = set(), list(names)
+        while waiting:
+            name = waiting.pop()
+            if name in found:
+                continue
+            found.add(name)
+            if name in self.by_name:
+                waiting += self.by_name[name].references
+            elif variable := self.variable(name):
+                waiting += map(plain_name, _REFERENCE.findall(self._text, variable.start, variable.end))
+        return found
+
+    def reaching(self, names: set[str]) -> set[str]:
+        """The functions that refer to any of some names, directly or through other functions."""
+        found, waiting = set[str](), list(names)
+        while waiting:
+            for user in self._users.get(waiting.pop(), ()):
+                if user not in found:
+                    found.add(user)
+                    waiting.append(user)
+        return found
+
+    @cached_property
+    def _users(self) -> dict[str, list[str]]:
+        users: dict[str, list[str]] = {}
+        for function in self.functions:
+            for name in function.references:
+                users.setdefault(name, []).append(function.name)
+        return users
+
     def function_at(self, offset: int) -> Function | None:
         starts, functions = self._functions
         index = bisect_right(starts, offset)
@@ -166,9 +250,16 @@ class Symbols:
         if not head:
             return None
         type_, after = read_type(self._text, head.end())
-        return Variable(
-            name, int(head[1] or 0), type_, read_alignment(self._text[after:end]), span, start, end
+        align, is_external = (
+            read_alignment(self._text[after:end]),
+            "extern" in head[0].replace("externally", ""),
         )
+        return Variable(
+            name, int(head[1] or 0), type_, align, span, start, end, (head.end(), after), is_external
+        )
+
+    def variables(self) -> list[Variable]:
+        return [variable for name in self._globals if (variable := self.variable(name))]
 
     @cached_property
     def types(self) -> dict[str, str]:
@@ -180,11 +271,16 @@ class Symbols:
         return dict(_GROUP.findall(self._text))
 
     @cached_property
+    def nodes(self) -> dict[str, str]:
+        """What each numbered tuple of metadata holds."""
+        return dict(_NODE.findall(self._text))
+
+    @cached_property
     def annotations(self) -> dict[tuple[str, str], list[int]]:
         """The numbers that `!nvvm.annotations` gives a function under a key."""
         if "!nvvm.annotations" not in self._text:
             return {}
-        nodes, found = dict(_NODE.findall(self._text)), dict[tuple[str, str], list[int]]()
+        nodes, found = self.nodes, dict[tuple[str, str], list[int]]()
         for node in nodes.values():
             subject = re.search(rf"@{NAME}", node)
             if not subject:

@@ -62,7 +62,7 @@ def plain_name(token: str) -> str:
 
 
 def unescape(text: str) -> str:
-    return re.sub(r"\\([0-9a-fA-F]{2})", lambda m: chr(int(m[1], 16)), text)
+    return re.sub(r"\\(?:\\|([0-9a-fA-F]{2}))", lambda m: chr(int(m[1] or "5C", 16)), text)
 
 
 def quote(text: str) -> str:
@@ -154,6 +154,10 @@ class Operand(NamedTuple):
     attributes: str = ""
     kind: str = "%"
     """`%` for a register, `#` for an integer constant, `@` for any other constant."""
+    offset: int = 0
+    """What inline asm adds to an address."""
+    is_mapped: bool = False
+    """Whether inline asm maps an address to another CTA."""
 
 
 def read_operand(text: str) -> Operand:
@@ -165,6 +169,12 @@ def read_operand(text: str) -> Operand:
     integer = read_integer(type_, value)
     kind = "%" if value.startswith("%") else "@" if integer is None else "#"
     return Operand(type_, value, integer, text[type_end:value_start], kind)
+
+
+def by_value_type(operand: Operand) -> str | None:
+    """What a `byval` pointer points to."""
+    found = re.search(r"\bbyval\s*\(", operand.attributes)
+    return read_type(operand.attributes, found.end())[0] if found else None
 
 
 class _CutInTwo(Exception):
@@ -206,6 +216,48 @@ def read_integer(type_: str, value: str) -> int | None:
 def integer_text(type_: str, number: int) -> str:
     """A constant as LLVM prints it."""
     return str(bool(number)).lower() if type_ == "i1" else str(number)
+
+
+def vector(type_: str) -> tuple[int, str]:
+    """The lanes and the element of a type. A scalar has no lanes."""
+    found = re.fullmatch(r"<([0-9]{1,9}) ?x ?(.*)>", type_)
+    return (int(found[1]), found[2]) if found else (0, type_)
+
+
+def with_element(type_: str, element: str) -> str:
+    """A type of the same shape."""
+    lanes = vector(type_)[0]
+    return f"<{lanes} x {element}>" if lanes else element
+
+
+def splat(type_: str, value: str) -> str:
+    """A constant of a scalar type, or a vector of it."""
+    lanes, element = vector(type_)
+    return f"splat ({element} {value})" if lanes else value
+
+
+def integer_width(type_: str) -> int | None:
+    """Of an integer type, or of the elements of a vector of one."""
+    element = vector(type_)[1]
+    return int(element[1:]) if re.fullmatch("i[1-9][0-9]{0,6}", element) else None
+
+
+def type_suffix(type_: str) -> str:
+    """A type as LLVM writes it in the name of an overloaded intrinsic."""
+    space = address_space(type_)
+    if space is not None:
+        return f".p{space}"
+    lanes, element = vector(type_)
+    scalar = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}.get(element, element)
+    return f".v{lanes}{scalar}" if lanes else f".{scalar}"
+
+
+def fresh_prefix(text: str, stem: str) -> str:
+    """A start for the names of new values that no name in `text` has. Numbers would shift the others."""
+    prefix = f"{stem}."
+    while prefix in text:
+        prefix += f"{stem}."
+    return prefix
 
 
 def address_space(type_: str) -> int | None:

@@ -1,118 +1,116 @@
-"""Read the built-in tables, lay users' directories over them, and build the model."""
+"""Build the model from the built-in tables and users' directories. A file is read when first needed."""
 
 from __future__ import annotations
 
 import os
-import tomllib
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
 
-from ..diagnostics import usage_error
-from ..limits import MAX_TABLE_BYTES
+from ..diagnostics import did_you_mean, usage_error
 from . import schema
-from .model import Model
-from .node import Node, table_error
-from .rules import Origin
+from .files import KINDS, Folder, built_in_file, table_files, user_files
+from .model import Group, Index, Model
+from .node import Node
+from .rules import Family, Feature, Hazard, Target
 
-FORMAT_VERSION = 1
-
-# Installed, the built-in tables are inside the package. In a checkout they are beside it.
-_PACKAGE = os.path.dirname(os.path.dirname(__file__))
-_HOME = _PACKAGE if os.path.isdir(os.path.join(_PACKAGE, "patterns")) else os.path.dirname(_PACKAGE)
-
-# For each folder: tables whose entries replace those of an earlier directory, and arrays that add up.
-_KEYED = {
-    "intrinsics": ("intrinsic", "forms", "params", "spell", "respell"),
-    "patterns": ("pattern", "target", "feature", "requires", "spell", "gate"),
+_COPIES = {
+    "intrinsics": ("bulk", "common", "respell", "tensor"),
+    "patterns": ("bulk", "common", "tensor"),
 }
-_ADDED = {"intrinsics": ("owned", "not_owned"), "patterns": ("ptx_versions", "hazard")}
+
+Layers = Sequence[Sequence[Node]]
 
 
-class _Folder:
-    """The merged files of every `intrinsics/`, or of every `patterns/`."""
-
-    def __init__(self, kind: str, directories: Sequence[str]) -> None:
-        self.keyed: dict[str, dict[str, Node]] = defaultdict(dict)
-        self.added: dict[str, list[Node]] = defaultdict(list)
-        self._kind = kind
-        self._merge(_read_files(os.path.join(_HOME, kind), kind))
-        for directory in directories:
-            folder = os.path.join(directory, kind)
-            if os.path.isdir(folder):
-                self._merge(_read_files(folder, folder))
-
-    def _merge(self, files: Iterator[Node]) -> None:
-        seen: dict[str, str] = {}
-        for file in files:
-            version = file.get("version")
-            if version.expect(int) != FORMAT_VERSION:
-                raise version.error(f"this release reads table format {FORMAT_VERSION}, not {version.value}")
-            file.only("version", *_KEYED[self._kind], *_ADDED[self._kind])
-            for section in _KEYED[self._kind]:
-                for key, node in file.get(section, {}).entries():
-                    if seen.setdefault(node.origin.key, node.origin.file) != node.origin.file:
-                        raise node.error(f"is also in {seen[node.origin.key]}")
-                    self.keyed[section][key] = node
-            for section in _ADDED[self._kind]:
-                self.added[section] += file.get(section, []).items()
+def _files(kind: str, *stems: str) -> list[Node]:
+    return [built_in_file(f"{kind}/{stem}.toml") for stem in stems]
 
 
-def _table_files(folder: str) -> list[str]:
-    try:
-        return sorted(name for name in os.listdir(folder) if name.endswith(".toml") and name[0] != ".")
-    except OSError as error:
-        raise table_error(Origin(folder, ""), f"cannot be read: {error.strerror}") from None
-
-
-def _read_files(folder: str, shown_as: str) -> Iterator[Node]:
-    for name in _table_files(folder):
-        origin = Origin(os.path.join(shown_as, name), "")
-        try:
-            with open(os.path.join(folder, name), encoding="utf-8-sig") as file:
-                text = file.read(MAX_TABLE_BYTES + 1)
-            if len(text) > MAX_TABLE_BYTES:
-                raise table_error(origin, f"is larger than the limit of {MAX_TABLE_BYTES >> 20} MiB")
-            yield Node(tomllib.loads(text), origin)
-        except OSError as error:
-            raise table_error(origin, f"cannot be read: {error.strerror}") from None
-        except (ValueError, RecursionError) as error:
-            raise table_error(origin, f"is not TOML in UTF-8: {error}") from None
-
-
-def _build(directories: Sequence[str]) -> Model:
-    intrinsics, patterns = _Folder("intrinsics", directories), _Folder("patterns", directories)
-    targets = sorted(
-        (schema.read_target(*entry) for entry in patterns.keyed["target"].items()), key=lambda t: t[1:3]
-    )
-    by_name = {target.name: target for target in targets}
-    features = {
-        key: schema.read_feature(key, node, by_name) for key, node in patterns.keyed["feature"].items()
+def _families(
+    intrinsics: Folder, patterns: Folder, features: dict[str, Feature], group: str
+) -> dict[str, Family]:
+    read = {
+        key: schema.read_pattern(node, shared, features) for key, node, shared in patterns.entries("pattern")
     }
-    versions = {node.version() for node in patterns.added["ptx_versions"]} | {
-        target.ptx for target in targets
-    }
-    versions |= {row.ptx for feature in features.values() for row in feature.on if row.ptx}
-    name_words = schema.read_spelling(intrinsics.keyed["spell"])
-    opcode_words = schema.read_spelling(patterns.keyed["spell"])
-    return Model(
-        families={
-            key: schema.read_family(key, node, intrinsics.keyed, name_words)
-            for key, node in intrinsics.keyed["intrinsic"].items()
-        },
-        patterns={
-            key: schema.read_pattern(node, patterns.keyed, opcode_words, features)
-            for key, node in patterns.keyed["pattern"].items()
-        },
-        targets=by_name,
-        features=features,
-        hazards=[schema.read_hazard(node, by_name) for node in patterns.added["hazard"]],
+    known = intrinsics.keyed["intrinsic"]
+    for key, node in patterns.keyed["pattern"].items():
+        if key not in known:
+            raise node.error(f"there is no intrinsic {key!r}", did_you_mean(key, known))
+    families = {}
+    for key, node, shared in intrinsics.entries("intrinsic"):
+        if key not in read:
+            raise node.error(f"has no pattern: add [pattern.{key}] to a file in patterns/")
+        families[key] = schema.read_family(key, node, shared, read[key], group)
+    return families
+
+
+def _main_group(layers: dict[str, Layers], features: dict[str, Feature]) -> Group:
+    """The copies, and users' families."""
+    intrinsics, patterns = (Folder(kind, [_files(kind, *_COPIES[kind]), *layers[kind]]) for kind in KINDS)
+    return Group(
+        families=_families(intrinsics, patterns, features, ""),
         respellings=dict(
             row for node in intrinsics.keyed["respell"].values() for row in schema.read_respelling(node)
         ),
-        ptx_versions=sorted(versions),
         owned=tuple(node.text(r"llvm\.[\w.]+", "the start of a name") for node in intrinsics.added["owned"]),
         not_owned=tuple(node.text() for node in intrinsics.added["not_owned"]),
+    )
+
+
+@cache
+def _nvvm_group(name: str) -> Group:
+    """Users' tables do not reach into these, so a name of theirs cannot clash with a later one of ours."""
+    intrinsics, patterns = (Folder(kind, [_files(kind, f"nvvm/{name}")]) for kind in KINDS)
+    return Group(_families(intrinsics, patterns, built_in().features, name))
+
+
+def _hazards(layers: Layers, targets: dict[str, Target]) -> list[Hazard]:
+    rows = Folder("patterns", [_files("patterns", "hazards"), *layers]).added["hazard"]
+    return [schema.read_hazard(node, targets) for node in rows]
+
+
+@cache
+def _index() -> Index:
+    file = built_in_file("intrinsics/nvvm/index.toml")
+    prefixes = {
+        name: tuple(f"llvm.nvvm.{text}" for text in node.texts())
+        for name, node in file.get("files").entries()
+    }
+    return Index(file.get("copies").texts(), prefixes, file.get("unjudged").expect(str))
+
+
+def _targets(patterns: Folder, is_built_in: bool) -> dict[str, Target]:
+    read = [schema.read_target(*entry) for entry in patterns.keyed["target"].items()]
+    targets = {target.name: target for target in sorted(read, key=lambda t: (t.sm, t.suffix))}
+    if is_built_in:
+        return targets
+    known = built_in().targets
+    return {
+        name: target if name in known else target._replace(like=known.get(target.compile_as))
+        for name, target in targets.items()
+    }
+
+
+def _build(directories: Sequence[str]) -> Model:
+    layers: dict[str, Layers] = {kind: [user_files(folder, kind) for folder in directories] for kind in KINDS}
+    patterns = Folder("patterns", [_files("patterns", "targets", "nvvm/features"), *layers["patterns"]])
+    targets = _targets(patterns, not directories)
+    features = {
+        key: schema.read_feature(key, node, targets) for key, node in patterns.keyed["feature"].items()
+    }
+    if not directories:
+        features = {key: feature._replace(is_inherited=True) for key, feature in features.items()}
+    versions = {node.version() for node in patterns.added["ptx_versions"]}
+    versions |= {target.ptx for target in targets.values()}
+    versions |= {row.ptx for feature in features.values() for row in feature.on if row.ptx}
+    return Model(
+        targets=targets,
+        features=features,
+        ptx_versions=sorted(versions),
+        index=_index(),
+        load_main=partial(_main_group, layers, features),
+        load_group=_nvvm_group,
+        load_hazards=partial(_hazards, layers["patterns"], targets),
+        formats={file.origin.file: file.format for kind in KINDS for files in layers[kind] for file in files},
     )
 
 
@@ -126,15 +124,15 @@ def load(directories: Sequence[str]) -> Model:
     """The built-in tables with each directory laid over them in turn."""
     if not directories:
         return built_in()
-    from .prove import prove
+    from .prove import prove_user_tables
 
     for directory in directories:
-        folders = [os.path.join(directory, kind) for kind in _KEYED]
-        if not any(os.path.isdir(folder) and _table_files(folder) for folder in folders):
+        folders = [os.path.join(directory, kind) for kind in KINDS]
+        if not any(os.path.isdir(folder) and table_files(folder) for folder in folders):
             problem = "has no table files" if os.path.isdir(directory) else "is not a directory"
             raise usage_error(
                 f"{directory} {problem}", "tables go in DIR/intrinsics/*.toml and DIR/patterns/*.toml"
             )
     model = _build(directories)
-    prove(model, built_in())
+    model.warnings = prove_user_tables(model, built_in())
     return model

@@ -1,14 +1,15 @@
-"""A loaded set of tables, and the questions that the phases ask of it."""
+"""A set of tables, and the questions that the steps ask of it."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from ..diagnostics import Diagnostic
 from .forms import Form
-from .rules import Facts, Family, Feature, Hazard, Legacy, Pattern, Respelling, Target
+from .rules import Facts, Family, Feature, Hazard, Legacy, Respelling, Target
 from .signatures import (
     Signature,
     Spelling,
@@ -22,6 +23,15 @@ from .signatures import (
 _OVERLOAD_SUFFIX = re.compile(r"\.(?:v\d+)?(?:i|p|f|bf)\d\w*$")
 
 
+class Index(NamedTuple):
+    """Which names each built-in file can have."""
+
+    copies: tuple[str, ...]
+    files: dict[str, tuple[str, ...]]
+    unjudged: str
+    """A pattern for the NVVM names that LLVM 22 knows and no table has."""
+
+
 class _Entry(NamedTuple):
     family: Family
     form: int
@@ -29,49 +39,145 @@ class _Entry(NamedTuple):
     implied: Facts
 
 
-class Model:
-    """Rows are expanded when first asked for, so a start-up pays only for the names it meets."""
+class Group:
+    """Families that are loaded together. Rows are expanded when first asked for."""
 
     def __init__(
         self,
         families: dict[str, Family],
-        patterns: dict[str, Pattern],
-        targets: dict[str, Target],
-        features: dict[str, Feature],
-        hazards: list[Hazard],
-        respellings: dict[str, Respelling],
-        ptx_versions: list[int],
-        owned: tuple[str, ...],
-        not_owned: tuple[str, ...],
+        respellings: Mapping[str, Respelling] | None = None,
+        owned: tuple[str, ...] = (),
+        not_owned: tuple[str, ...] = (),
     ) -> None:
         self.families = families
-        self.patterns = patterns
-        self.targets = targets
-        self.features = features
-        self.hazards = hazards
-        self.respellings = respellings
-        self.ptx_versions = ptx_versions
+        self.respellings = respellings or {}
         self._owned = owned
         self._not_owned = not_owned
         self._signatures: dict[tuple[str, int], list[Signature]] = {}
         self._spellings: dict[str, list[Spelling]] = {}
-        self._forms: dict[tuple[Signature, tuple[int, ...]], Form] = {}
 
     @cached_property
-    def _index(self) -> dict[str, list[_Entry]]:
-        """Entries by name, without any overload suffix."""
-        index: dict[str, list[_Entry]] = {}
+    def _entries(self) -> dict[str, list[_Entry]]:
+        """By name, without any overload suffix."""
+        entries: dict[str, list[_Entry]] = {}
         for family in self.families.values():
             for form, axes in enumerate(family.forms):
-                index.setdefault(base_name(family, axes), []).append(_Entry(family, form, None, {}))
+                entries.setdefault(base_name(family, axes), []).append(_Entry(family, form, None, {}))
                 for legacy in family.legacy:
                     for name, implied in legacy_names(family, axes, legacy):
-                        index.setdefault(name, []).append(_Entry(family, form, legacy, implied))
-        return index
+                        entries.setdefault(name, []).append(_Entry(family, form, legacy, implied))
+        return entries
 
     def names(self) -> list[str]:
         """Every name that a call may use, today's and older."""
-        return list(self._index)
+        return list(self._entries)
+
+    def claims(self, name: str) -> bool:
+        return name.startswith(self._owned) and not name.startswith(self._not_owned)
+
+    def signatures_of(self, family: Family, form: int) -> list[Signature]:
+        key = family.key, form
+        if key not in self._signatures:
+            self._signatures.setdefault(key, list(signatures(family, family.forms[form])))
+        return self._signatures[key]
+
+    def signatures(self) -> Iterator[Signature]:
+        """Every signature that has a valid call."""
+        for family in self.families.values():
+            for form in range(len(family.forms)):
+                yield from (s for s in self.signatures_of(family, form) if not s.refusal(s.facts))
+
+    def spellings(self, name: str) -> list[Spelling]:
+        """What a call to `name` may look like. A missing or wrong overload suffix is forgiven."""
+        if name in self._entries:
+            return self._spellings.get(name) or self._spellings.setdefault(name, list(self._expand(name)))
+        base = name[:300]
+        while base not in self._entries and (suffix := _OVERLOAD_SUFFIX.search(base)):
+            base = base[: suffix.start()]
+        found = self.spellings(base) if base in self._entries else []
+        return [s for s in found if not s.legacy and s.signature.name != base]
+
+    def _expand(self, name: str) -> Iterator[Spelling]:
+        for family, form, legacy, implied in self._entries[name]:
+            for signature in self.signatures_of(family, form):
+                if legacy:
+                    yield from legacy_spellings(signature, legacy, implied)
+                else:
+                    yield current_spelling(signature)
+
+
+class Model:
+    """`main` has the copies and users' families, and wins over the groups of `nvvm/`."""
+
+    def __init__(
+        self,
+        targets: dict[str, Target],
+        features: dict[str, Feature],
+        ptx_versions: list[int],
+        index: Index,
+        load_main: Callable[[], Group],
+        load_group: Callable[[str], Group],
+        load_hazards: Callable[[], list[Hazard]],
+        formats: dict[str, int],
+    ) -> None:
+        self.targets = targets
+        self.features = features
+        self.ptx_versions = ptx_versions
+        self.index = index
+        self.group = load_group
+        self.formats = formats
+        """The format of each of the users' files."""
+        self.warnings: tuple[Diagnostic, ...] = ()
+        """About users' tables."""
+        self._load_main = load_main
+        self._load_hazards = load_hazards
+        self._forms: dict[tuple[Signature, tuple[int, ...]], Form] = {}
+
+    @cached_property
+    def main(self) -> Group:
+        return self._load_main()
+
+    @cached_property
+    def hazards(self) -> list[Hazard]:
+        return self._load_hazards()
+
+    def groups(self) -> Iterator[Group]:
+        yield self.main
+        yield from map(self.group, self.index.files)
+
+    def group_of(self, family: Family) -> Group:
+        return self.group(family.group) if family.group else self.main
+
+    @property
+    def has_user_tables(self) -> bool:
+        return bool(self.formats)
+
+    def _may_be_main(self, name: str) -> bool:
+        return self.has_user_tables or name.startswith(self.index.copies)
+
+    def spellings(self, name: str) -> list[Spelling]:
+        if self._may_be_main(name):
+            found = self.main.spellings(name)
+            if found or name in self.main.respellings:
+                return found
+        for file, prefixes in self.index.files.items():
+            if name.startswith(prefixes) and (found := self.group(file).spellings(name)):
+                return found
+        return []
+
+    def owns(self, name: str) -> bool:
+        return bool(self.spellings(name)) or (self._may_be_main(name) and self.main.claims(name))
+
+    def respelling(self, name: str) -> Respelling | None:
+        return self.main.respellings.get(name) if self._may_be_main(name) else None
+
+    def signatures(self) -> Iterator[Signature]:
+        """Every signature that has a valid call, less those that a user's family hides."""
+        yield from self.main.signatures()
+        for name in self.index.files:
+            for signature in self.group(name).signatures():
+                if not (self.has_user_tables and self.main.spellings(signature.name)):
+                    yield signature
 
     @cached_property
     def _words(self) -> dict[str, frozenset[str]]:
@@ -82,44 +188,13 @@ class Model:
         from difflib import get_close_matches
 
         words = frozenset(name[:200].split("."))
-        near = sorted(self._words, key=lambda other: len(words ^ self._words[other]))
-        return get_close_matches(name[:200], near[:16], 3)
-
-    def signatures_of(self, family: Family, form: int) -> list[Signature]:
-        key = family.key, form
-        return self._signatures.get(key) or self._signatures.setdefault(
-            key, list(signatures(family, family.forms[form]))
+        distances = {other: len(words ^ its_words) for other, its_words in self._words.items()}
+        least = min(distances.values())
+        near = sorted(
+            (other for other in distances if distances[other] <= least + 1), key=distances.__getitem__
         )
-
-    def signatures(self) -> Iterator[Signature]:
-        """Every signature that has a valid call."""
-        for family in self.families.values():
-            for form in range(len(family.forms)):
-                yield from (s for s in self.signatures_of(family, form) if not s.refusal(s.facts))
-
-    def spellings(self, name: str) -> list[Spelling]:
-        """What a call to `name` may look like. A missing or wrong overload suffix is forgiven."""
-        if name in self._index:
-            return self._spellings.get(name) or self._spellings.setdefault(name, list(self._expand(name)))
-        base = name[:300]
-        while base not in self._index and (suffix := _OVERLOAD_SUFFIX.search(base)):
-            base = base[: suffix.start()]
-        found = self.spellings(base) if base in self._index else []
-        return [s for s in found if not s.legacy and s.signature.name != base]
-
-    def _expand(self, name: str) -> Iterator[Spelling]:
-        for family, form, legacy, implied in self._index[name]:
-            for signature in self.signatures_of(family, form):
-                yield from (
-                    legacy_spellings(signature, legacy, implied) if legacy else [current_spelling(signature)]
-                )
-
-    def owns(self, name: str) -> bool:
-        claimed = name.startswith(self._owned) and not name.startswith(self._not_owned)
-        return claimed or bool(self.spellings(name))
+        return get_close_matches(name[:200], near[:200], 3)
 
     def form(self, signature: Signature, immediates: tuple[int, ...]) -> Form:
         key = signature, immediates
-        return self._forms.get(key) or self._forms.setdefault(
-            key, Form(signature, self.patterns[signature.family.key], immediates)
-        )
+        return self._forms.get(key) or self._forms.setdefault(key, Form(signature, immediates))

@@ -19,9 +19,15 @@ def table_error(origin: Origin, problem: str, help: Iterable[str] = ()) -> Compi
 
 
 class Node:
-    def __init__(self, value: object, origin: Origin) -> None:
+    def __init__(self, value: object, origin: Origin, format: int = 1) -> None:
         self.value = value
         self.origin = origin
+        self.format = format
+        """The `version` of its file."""
+
+    def holding(self, value: object) -> Node:
+        """The long form of a short row."""
+        return Node(value, self.origin, self.format)
 
     def error(self, problem: str, help: Iterable[str] = ()) -> CompileError:
         return table_error(self.origin, problem, help)
@@ -32,11 +38,17 @@ class Node:
         return self.value
 
     def _child(self, key: str, value: object) -> Node:
-        return Node(value, Origin(self.origin.file, f"{self.origin.key}.{key}".removeprefix(".")))
+        return Node(
+            value, Origin(self.origin.file, f"{self.origin.key}.{key}".removeprefix(".")), self.format
+        )
 
-    def only(self, *keys: str) -> Node:
+    def only(self, *keys: str, since_2: Iterable[str] = ()) -> Node:
         """This table, which may have no other keys."""
+        if self.format > 1:
+            keys = *keys, *since_2
         for key in self.expect(dict):
+            if key not in keys and key in since_2:
+                raise self._child(key, None).error("unknown key", ["it needs version = 2"])
             if key not in keys:
                 advice = did_you_mean(key, keys) or [f"the keys here are {listed(keys)}"]
                 raise self._child(key, None).error("unknown key", advice)
@@ -57,7 +69,9 @@ class Node:
 
     def items(self) -> list[Node]:
         file, key = self.origin
-        return [Node(value, Origin(file, f"{key}[{i}]")) for i, value in enumerate(self.expect(list))]
+        return [
+            Node(value, Origin(file, f"{key}[{i}]"), self.format) for i, value in enumerate(self.expect(list))
+        ]
 
     def text(self, form: str = r"[^\x00-\x08\n-\x1f]*", example: str = "one line of text") -> str:
         text = self.expect(str)
@@ -72,6 +86,8 @@ class Node:
         return str(self.value) if type(self.value) is int else self.text()
 
     def facts(self) -> tuple[str, ...]:
+        if self.format > 1 and not isinstance(self.value, list):
+            return (self.fact(),)
         if not self.items():
             raise self.error("must not be empty")
         return tuple(item.fact() for item in self.items())

@@ -1,39 +1,115 @@
 """Prove a set of tables by enumeration.
 
-Every name a row uses exists, every row is reached, no two spellings overlap, and every valid call
-composes an instruction. So a broken table fails when it is loaded, and never in a compilation.
+Every name and value that a row uses exists, every row of a family is reached, no two spellings overlap,
+and every valid call composes an instruction. So a broken table fails when it is loaded.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from math import prod
 
-from ..diagnostics import did_you_mean
-from ..ir.syntax import address_space
+from ..diagnostics import Diagnostic, about_file, did_you_mean
+from ..ir.asm import constraint
+from ..ir.syntax import address_space, vector
 from ..limits import MAX_FORMS, MAX_NESTING
-from .forms import RESULT, Form
-from .model import Model
+from .forms import OPERAND_TOKEN, Form
+from .model import Group, Model
 from .node import table_error
-from .rules import HOLE, Facts, Family, Keep, Legacy, Origin, Param, Pattern, Refusal, Requirement, holds
+from .rules import (
+    HOLE,
+    RESULT,
+    Facts,
+    Family,
+    Hazard,
+    Keep,
+    Legacy,
+    Origin,
+    Param,
+    Pattern,
+    Refusal,
+    Requirement,
+    Via,
+    When,
+    holds,
+)
+from .schema import TYPE
 from .signatures import Signature, base_name
 
 
-def prove(model: Model, proven: Model | None = None) -> None:
-    """Families that `proven` has unchanged are not enumerated again."""
-    for key, pattern in model.patterns.items():
-        _known(pattern.origin, "intrinsic", [key, *filter(None, [pattern.alternative])], model.families)
-    for key, family in model.families.items():
-        if key not in model.patterns:
-            raise table_error(family.origin, f"has no pattern: add [pattern.{key}] to a file in patterns/")
-        if proven and (family, model.patterns[key]) == (proven.families.get(key), proven.patterns.get(key)):
-            continue
-        _check_names(family, model.patterns[key])
-        _check_size(family)
-        _check_forms(model, family, model.patterns[key])
-    _check_overlaps(model)
+def prove(model: Model) -> None:
+    """Every group. A mistyped value in a condition is an error."""
+    for group in model.groups():
+        _prove_group(model, group, {})
+        for origin, problem, advice in _mistyped(group, model.hazards if group is model.main else []):
+            raise table_error(origin, problem, advice)
     _check_hazards(model)
+
+
+def prove_user_tables(model: Model, built_in: Model) -> tuple[Diagnostic, ...]:
+    """What users' tables add or change. Format 1 took mistyped values in silence, so there they are warnings."""
+    _prove_group(model, model.main, built_in.main.families)
+    _check_hazards(model)
+    warnings = []
+    for origin, problem, advice in _mistyped(model.main, model.hazards):
+        if model.formats.get(origin.file) == 1:
+            warnings.append(about_file(origin.file, "table-value", f"{origin.key}: {problem}", help=advice))
+        elif origin.file in model.formats:
+            raise table_error(origin, problem, advice)
+    return tuple(warnings)
+
+
+def _prove_group(model: Model, group: Group, proven: dict[str, Family]) -> None:
+    def outline(family: Family | None) -> object:
+        """Whether a user's target inherits a feature has no bearing on the proof."""
+        if not family:
+            return None
+        rows = tuple(
+            row._replace(feature=row.feature._replace(is_inherited=False)) for row in family.pattern.requires
+        )
+        return family._replace(pattern=family.pattern._replace(requires=rows))
+
+    for key, family in group.families.items():
+        pattern = family.pattern
+        _known(pattern.origin, "intrinsic", filter(None, [pattern.alternative]), group.families)
+        if outline(family) != outline(proven.get(key)):
+            _check_names(family, pattern)
+            _check_size(family)
+            _check_forms(model, group, family)
+    _check_overlaps(group)
+
+
+def _values(family: Family) -> dict[str, set[str]]:
+    """What each fact of a family can be."""
+    values: dict[str, set[str]] = defaultdict(set, family={family.key})
+    for axes in family.forms:
+        for axis, value in axes.items():
+            values[axis].add(value)
+    for param in family.params:
+        values[param.name].update(map(str, param.values) if param.values else param.types)
+    return values
+
+
+def _mistyped(group: Group, hazards: Sequence[Hazard]) -> Iterator[tuple[Origin, str, list[str]]]:
+    """Values in a `when` that no family which uses the row can have. Such a value turns its rule off."""
+    conditions: dict[tuple[Origin, str, tuple[str, ...]], set[str]] = defaultdict(set)
+    for family in group.families.values():
+        pattern, values = family.pattern, _values(family)
+        rows: list[Param | Legacy | Refusal | Requirement | Keep | Via | Hazard] = [
+            *family.params, *family.returns, *family.legacy, *family.refuse,
+            *pattern.requires, *pattern.keep, *pattern.via, *hazards,
+        ]  # fmt: skip
+        whens: list[tuple[Origin, When]] = [(row.origin, row.when) for row in rows]
+        for origin, when in [*whens, *((pattern.origin, when) for when in pattern.new)]:
+            for key, wanted in when.items():
+                conditions[origin, key, wanted] |= values[key]
+    for (origin, key, wanted), possible in conditions.items():
+        for value in wanted:
+            if value not in possible:
+                place = Origin(origin.file, f"{origin.key}.when.{key}")
+                yield place, f"{key} is never {value!r}", did_you_mean(value, sorted(possible))
 
 
 def _known(origin: Origin, what: str, names: Iterable[str], known: Iterable[str]) -> None:
@@ -72,11 +148,14 @@ def _check_names(family: Family, pattern: Pattern) -> None:
     for requirement in pattern.requires:
         _known(requirement.origin, "axis or parameter", filter(None, [requirement.operand]), facts)
     _known(pattern.origin, "axis or parameter", HOLE.findall(pattern.opcode), facts)
-    operands = re.findall(r"\w+", pattern.operands)
-    _known(pattern.origin, "operand", operands, axes | params | ({RESULT} if family.returns else set()))
+    operands = [token for token in OPERAND_TOKEN.findall(pattern.operands) if token[0] not in "'[]{}|"]
+    results = {name for param in family.returns for name in (RESULT, param.name)}
+    _known(pattern.origin, "operand", operands, axes | params | results)
+    for via in pattern.via:
+        _known(via.origin, "operand", [via.operand], params | results)
     if sum(map(pattern.operands.count, "[{")) > MAX_NESTING:
         raise table_error(pattern.origin, "operands has too many brackets")
-    if family.returns and RESULT not in operands:
+    if RESULT not in operands and not all(param.name in operands for param in family.returns):
         raise table_error(pattern.origin, f"operands must have {RESULT}, as the intrinsic returns a value")
     _known(pattern.origin, "parameter", [*pattern.literal, *(row.operand for row in pattern.keep)], params)
     for param in family.params:
@@ -94,19 +173,39 @@ def _check_size(family: Family) -> None:
         raise table_error(family.origin, f"has more than the limit of {MAX_FORMS} forms")
 
 
-def _check_forms(model: Model, family: Family, pattern: Pattern) -> None:
-    signatures = [s for form in range(len(family.forms)) for s in model.signatures_of(family, form)]
+def _check_forms(model: Model, group: Group, family: Family) -> None:
+    pattern = family.pattern
+    signatures = [s for form in range(len(family.forms)) for s in group.signatures_of(family, form)]
     valid: list[Facts] = []
     for signature in signatures:
         _check_signature(signature)
         for immediates in signature.domain():
-            form = Form(signature, pattern, immediates)
+            form = Form(signature, immediates)
+            if not form.is_native:
+                _check_registers(form)
             if not any(map(form.lowest_ptx, reversed(model.targets.values()))):
                 raise table_error(pattern.origin, f"no target has all the features of {form.opcode}")
             valid.append(form.facts)
     for rows in pattern.requires, pattern.keep, family.legacy:
         _check_reached([row for row in rows if _is_own(row.origin, family, pattern)], valid)
     _check_reached([p for p in family.params if _is_own(p.origin, family, pattern)], family.forms)
+
+
+def _check_registers(form: Form) -> None:
+    """Inline asm must be able to hold each operand."""
+    narrowed = {
+        row.operand for row in form.pattern.via if row.register == "b8" and holds(row.when, form.facts)
+    }
+    for slot in [*form.signature.slots, *form.signature.results]:
+        type_ = vector(slot.type)[1] if slot.param.is_spread else slot.type
+        fits = (
+            constraint(type_, False)
+            or type_ == "<2 x float>"
+            or (type_ == "i8" and slot.param.name in narrowed)
+        )
+        if not fits and not slot.param.values:
+            advice = "a vector can be spread over registers, and an i8 can pass via a b8 register"
+            raise table_error(slot.param.origin, f"{slot.type} fits no register", [advice])
 
 
 def _is_own(origin: Origin, family: Family, pattern: Pattern) -> bool:
@@ -128,6 +227,9 @@ def _check_signature(signature: Signature) -> None:
             raise table_error(family.origin, f"spell.{axis} has no spelling for {value!r}")
     if not re.fullmatch(r"[\w.]+", base_name(family, signature.axes), re.A):
         raise table_error(family.origin, f"{signature.name!r} is not a valid name")
+    for slot in [*signature.slots, *signature.results]:
+        if not re.fullmatch(TYPE, slot.type):
+            raise table_error(slot.param.origin, f"{slot.type!r} is not a type")
     seen: dict[str, Param] = {}
     for slot in signature.slots:
         if seen.setdefault(slot.param.name, slot.param) is not slot.param:
@@ -136,10 +238,10 @@ def _check_signature(signature: Signature) -> None:
             )
 
 
-def _check_overlaps(model: Model) -> None:
-    for name in model.names():
+def _check_overlaps(group: Group) -> None:
+    for name in group.names():
         seen: dict[tuple[str, ...], tuple[Signature, Origin]] = {}
-        for spelling in model.spellings(name):
+        for spelling in group.spellings(name):
             signature = spelling.signature
             origin = (spelling.legacy or signature.family).origin
             first, where = seen.setdefault(spelling.types, (signature, origin))
@@ -151,10 +253,10 @@ def _check_overlaps(model: Model) -> None:
 
 
 def _check_hazards(model: Model) -> None:
-    params = {param.name for family in model.families.values() for param in family.params}
-    axes = {axis for family in model.families.values() for form in family.forms for axis in form}
+    params = {param.name for family in model.main.families.values() for param in family.params}
+    axes = {axis for family in model.main.families.values() for form in family.forms for axis in form}
     for hazard in model.hazards:
         _known(hazard.origin, "parameter", hazard.operands, params)
         _known(hazard.origin, "axis or parameter", hazard.when, params | axes | {"family"})
-        _known(hazard.origin, "intrinsic", hazard.when.get("family", ()), model.families)
+        _known(hazard.origin, "intrinsic", hazard.when.get("family", ()), model.main.families)
         _known(hazard.origin, "axis", [hazard.limit] if isinstance(hazard.limit, str) else [], axes)

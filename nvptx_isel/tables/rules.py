@@ -7,7 +7,8 @@ its type, all as text. A `when` holds if every key of it has one of the listed f
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from math import prod
 from typing import NamedTuple
 
 from ..diagnostics import listed
@@ -16,6 +17,8 @@ Facts = Mapping[str, str]
 When = Mapping[str, tuple[str, ...]]
 Spelling = Mapping[str, Mapping[str, str]]
 
+RESULT = "result"
+"""In `operands`, the value or values that the intrinsic returns."""
 HOLE = re.compile(r"\{(\w+)\}")
 
 
@@ -30,6 +33,15 @@ def fill(template: str, facts: Facts) -> str:
 
 def spelled(facts: Facts, spell: Spelling) -> dict[str, str]:
     return {key: spell[key].get(value, value) if key in spell else value for key, value in facts.items()}
+
+
+def number(expression: str, axes: Facts) -> int | None:
+    """The value of `rank`, `rank-1` or `num*width`, if those axes are numbers."""
+    parts = re.fullmatch(r"([\w*]+)([-+]\d+)?", expression)
+    factors = [axes.get(factor, factor) for factor in parts[1].split("*")] if parts else []
+    if not parts or not all(re.fullmatch("[0-9]{1,4}", factor) for factor in factors):
+        return None
+    return prod(map(int, factors)) + int(parts[2] or 0)
 
 
 def version_text(version: int) -> str:
@@ -58,13 +70,19 @@ class Param(NamedTuple):
     labels: tuple[str, ...]
     when: When
     origin: Origin
+    is_constant: bool = False
+    """Whether it must be a constant, of any value. Such an operand is no fact."""
+    is_spread: bool = False
+    """Whether each lane of a vector takes a register of its own."""
 
     def label(self, value: int) -> str | None:
-        return self.labels[value - self.values.start] if self.labels and self.values else None
+        return self.labels[self.values.index(value)] if self.labels and self.values else None
 
     def choices(self) -> str:
         """The values of an immediate, in words."""
         values = self.values or range(0)
+        if values.step > 1:
+            return f"the multiples of {values.step} from {values[0]} to {values[-1]}"
         if len(values) > 8:
             return f"{values[0]} to {values[-1]}"
         return listed((f"{v} ({self.label(v)})" if self.labels else str(v) for v in values), "or")
@@ -75,6 +93,10 @@ class Legacy(NamedTuple):
     missing: tuple[str, ...]
     cast: Mapping[str, str]
     native: bool
+    respell: bool
+    """Whether today's call is rewritten to this one when that says the same."""
+    was: Mapping[str, str]
+    """Today's types, and what the old call has in their place."""
     when: When
     origin: Origin
 
@@ -93,9 +115,14 @@ class Family(NamedTuple):
     forms: tuple[Facts, ...]
     spell: Spelling
     params: tuple[Param, ...]
-    returns: tuple[str, ...]
+    returns: tuple[Param, ...]
+    types: Spelling
+    """What each value of an axis stands for in a type."""
     legacy: tuple[Legacy, ...]
     refuse: tuple[Refusal, ...]
+    pattern: Pattern
+    group: str
+    """The file of `nvvm/` that has it. The copies and users' families are in none."""
     origin: Origin
 
 
@@ -105,6 +132,8 @@ class Target(NamedTuple):
     suffix: str
     ptx: int
     compile_as: str
+    like: Target | None = None
+    """For a user's new target, its stand-in, whose other intrinsics it has."""
 
 
 class TargetSet(NamedTuple):
@@ -129,16 +158,40 @@ class Feature(NamedTuple):
     name: str
     about: str
     on: tuple[TargetSet, ...]
+    is_inherited: bool = False
+    """Whether a user's new target has it because its stand-in does."""
 
     def lowest_ptx(self, target: Target) -> int | None:
         """The lowest PTX version at which the target has the feature, if it ever does."""
-        return min((max(row.ptx, target.ptx) for row in self.on if row.has(target)), default=None)
+        judged = [target, target.like] if self.is_inherited and target.like else [target]
+        return min((max(row.ptx, target.ptx) for row in self.on if any(map(row.has, judged))), default=None)
 
 
 class Requirement(NamedTuple):
     feature: Feature
     what: str
     operand: str
+    when: When
+    origin: Origin
+    ptx: int = 0
+    """The version from which the row is met, if that is later than the feature's."""
+
+    def lowest_ptx(self, target: Target) -> int | None:
+        version = self.feature.lowest_ptx(target)
+        return max(version, self.ptx) if version else None
+
+
+def lowest_ptx(rows: Iterable[Requirement], target: Target) -> int | None:
+    """The lowest PTX version at which the target meets every requirement, if it ever does."""
+    versions = [row.lowest_ptx(target) for row in rows]
+    return None if None in versions else max([target.ptx, *filter(None, versions)])
+
+
+class Via(NamedTuple):
+    """An operand that passes through a register of a width that inline asm has no constraint for."""
+
+    operand: str
+    register: str
     when: When
     origin: Origin
 
@@ -159,6 +212,12 @@ class Pattern(NamedTuple):
     literal: tuple[str, ...]
     requires: tuple[Requirement, ...]
     alternative: str
+    effects: str
+    via: tuple[Via, ...]
+    native: bool
+    """Whether LLVM 22 selects today's call itself."""
+    new: tuple[When, ...]
+    """The forms that LLVM 22 lacks under any name."""
     origin: Origin
 
 

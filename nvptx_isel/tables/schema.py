@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from math import prod
 
-from ..diagnostics import CODES, did_you_mean
+from ..diagnostics import did_you_mean, listed
 from ..limits import MAX_COUNT, MAX_FORMS
 from .node import Node
 from .rules import (
     HOLE,
+    RESULT,
     Family,
     Feature,
     Hazard,
@@ -26,25 +27,51 @@ from .rules import (
     Target,
     TargetSet,
     Trailing,
+    Via,
     fill,
     spelled,
 )
 
-_TYPE = r"i(1|16|32|64|128)|half|bfloat|float|double|<2 x (half|bfloat|i16)>|ptr( addrspace\([1-9]\d{0,2}\))?"
+_SCALAR = r"i(1|8|16|32|64|128)|half|bfloat|float|double"
 _POINTER = r"ptr( addrspace\([1-9]\d{0,2}\))?"
+TYPE = rf"{_SCALAR}|<[1-9]\d{{0,2}} x ({_SCALAR})>|{_POINTER}"
+_TYPES = {
+    1: rf"i(1|16|32|64|128)|half|bfloat|float|double|<2 x (half|bfloat|i16)>|{_POINTER}",
+    2: rf"{TYPE}|[ -~]*\{{[\w*]+\}}[ -~]*",
+}
 _WORD = r"[A-Za-z_]\w*", "a name such as flag_ch"
 _INTRINSIC = r"llvm\.([\w.]|\{\w+\})+", "a name such as llvm.nvvm.name.{axis}"
-_NOT_HAZARDS = "data-layout", "llvm-warning"
+_IN_ORDER = "*"
+"""Stands for the operands of a pattern that lists none, until its family is known."""
+EFFECTS = "memory", "read", "pure", "convergent"
+HAZARDS = (
+    "misaligned",
+    "tensor-map-space",
+    "copy-size",
+    "operand-range",
+    "override-coordinate",
+    "negative-coordinate",
+    "multicast-mask",
+    "barrier-layout",
+    "slow-cluster-load",
+    "slow-multicast",
+)
+
+Shared = Mapping[str, dict[str, Node]]
+"""The top-level tables that a row can use, by section."""
 
 
 def _type(node: Node) -> str:
-    return node.text(_TYPE, 'a type that fits a register, such as "i32" or "ptr addrspace(3)"')
+    return node.text(_TYPES[node.format], 'a type that fits a register, such as "i32" or "ptr addrspace(3)"')
 
 
 def _rows(node: Node, shared: dict[str, Node], what: str) -> Iterator[Node]:
-    """The rows of an array, in which a string stands for the rows of a shared array."""
+    """The rows of an array, in which a string stands for the rows of a shared array, or is a short row."""
     for item in node.items():
-        yield from item.pick(shared, what).items() if isinstance(item.value, str) else [item]
+        if isinstance(item.value, str) and (item.format == 1 or item.value in shared):
+            yield from item.pick(shared, what).items()
+        else:
+            yield item
 
 
 def _product(node: Node, axes: Mapping[str, Sequence[str]]) -> Iterator[dict[str, str]]:
@@ -53,69 +80,119 @@ def _product(node: Node, axes: Mapping[str, Sequence[str]]) -> Iterator[dict[str
     return (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
 
 
-def read_spelling(tables: Mapping[str, Node]) -> dict[str, dict[str, str]]:
-    return {key: table.mapping() for key, table in tables.items()}
-
-
-def read_family(key: str, node: Node, shared: Mapping[str, dict[str, Node]], spell: Spelling) -> Family:
-    node.only("about", "name", "forms", "spell", "params", "returns", "legacy", "refuse")
+def read_family(key: str, node: Node, shared: Shared, pattern: Pattern, group: str) -> Family:
+    node.only("about", "name", "forms", "spell", "params", "returns", "legacy", "refuse", since_2=["types"])
     name = node.get("name").text(*_INTRINSIC)
     forms: list[dict[str, str]] = []
     for row in _rows(node.get("forms", [{}]), shared["forms"], "shared array of forms"):
         forms += _product(row, {axis: values.facts() for axis, values in row.entries()})
         if len(forms) > MAX_FORMS:
             raise row.error(f"has more than the limit of {MAX_FORMS} forms")
-    params = _rows(node.get("params", []), shared["params"], "shared array of params")
+    params = tuple(
+        map(_read_param, _rows(node.get("params", []), shared["params"], "shared array of params"))
+    )
     returns = node.get("returns", [])
+    results = tuple(map(_read_result, [returns] if isinstance(returns.value, str) else returns.items()))
+    if pattern.operands == _IN_ORDER:
+        names = dict.fromkeys(param.name for param in [*results, *params] if not param.values)
+        pattern = pattern._replace(operands=", ".join(names))
     return Family(
         key=key,
         about=node.get("about", key).text(),
         name=name,
         forms=tuple(forms),
-        spell={**spell, **read_spelling(dict(node.get("spell", {}).entries()))},
-        params=tuple(map(_read_param, params)),
-        returns=tuple(map(_type, [returns] if isinstance(returns.value, str) else returns.items())),
+        spell=_own_and_shared(node, shared, "spell"),
+        params=params,
+        returns=results,
+        types=_own_and_shared(node, shared, "types"),
         legacy=tuple(_read_legacy(row, name) for row in node.get("legacy", []).items()),
         refuse=tuple(map(_read_refusal, node.get("refuse", []).items())),
+        pattern=pattern,
+        group=group,
         origin=node.origin,
     )
 
 
+def _own_and_shared(node: Node, shared: Shared, section: str) -> Spelling:
+    tables = {**shared[section], **dict(node.get(section, {}).entries())}
+    return {key: table.mapping() for key, table in tables.items()}
+
+
+def _read_result(node: Node) -> Param:
+    """In format 2, `float[4]` is four results."""
+    if node.format > 1 and isinstance(node.value, dict):
+        return _read_param(node.holding({"name": RESULT, **node.value}))
+    counted = re.fullmatch(r"(.+)\[(.+)\]", node.text()) if node.format > 1 else None
+    if counted:
+        return _read_param(node.holding({"name": RESULT, "type": counted[1], "count": counted[2]}))
+    return Param(RESULT, (_type(node),), False, None, None, (), {}, node.origin)
+
+
 def _read_param(node: Node) -> Param:
-    node.only("name", "type", "overload", "count", "range", "labels", "when")
+    if node.format > 1 and isinstance(node.value, str):
+        short = re.fullmatch(r"(.+) (\w+)(?:\[(.+)\])?", node.value)
+        if not short:
+            raise node.error(f"{node.value!r} is neither a shared array of params nor a type and a name")
+        row = {"type": short[1], "name": short[2]}
+        node = node.holding({**row, "count": short[3]} if short[3] else row)
+    node.only(
+        "name", "type", "overload", "count", "range", "labels", "when", since_2=["constant", "spread", "step"]
+    )
     overloaded = "overload" in node
     if overloaded and ("type" in node or "range" in node or not node.get("overload").items()):
         raise node.error("overload lists at least one type, and goes without type and range")
     types = tuple(map(_type, node.get("overload").items() if overloaded else [node.get("type")]))
-    count: int | str | None = None
-    if "count" in node:
-        given = node.get("count")
-        is_number = type(given.value) is int and 0 <= given.expect(int) <= MAX_COUNT
-        expected = f'a number up to {MAX_COUNT} or an axis, as in "rank-1"'
-        count = given.expect(int) if is_number else given.text(r"[A-Za-z_]\w*([-+]\d{1,3})?", expected)
-    values = None
-    if "range" in node:
-        ends = [end.expect(int) for end in node.get("range").items()]
-        if len(ends) != 2 or not 0 <= ends[0] < ends[1] <= MAX_FORMS:
-            raise node.get("range").error(f"must be [low, high] with 0 <= low < high <= {MAX_FORMS}")
-        if count is not None or types[0][0] != "i" or ends[1] > 2 ** max(1, int(types[0][1:]) - 1):
-            raise node.get("range").error("needs one integer operand that is wide enough")
-        values = range(*ends)
+    count = _read_count(node.get("count")) if "count" in node else None
+    values = _read_range(node, types[0], count) if "range" in node else None
     labels = tuple(label.text(r"[\w:.]+", "a word") for label in node.get("labels", []).items())
     if labels and len(labels) != len(values or ()):
         raise node.get("labels").error("must have one label for each value of range")
     return Param(
-        node.get("name").text(*_WORD), types, overloaded, count, values, labels, node.when(), node.origin
+        name=node.get("name").text(*_WORD),
+        types=types,
+        overloaded=overloaded,
+        repeat=count,
+        values=values,
+        labels=labels,
+        when=node.when(),
+        origin=node.origin,
+        is_constant=node.get("constant", False).expect(bool),
+        is_spread=node.get("spread", False).expect(bool),
     )
 
 
+def _read_count(node: Node) -> int | str:
+    if type(node.value) is int and 0 <= node.expect(int) <= MAX_COUNT:
+        return node.expect(int)
+    form = r"[A-Za-z_]\w*([-+]\d{1,3})?" if node.format == 1 else r"\w+(\*\w+)*([-+]\d{1,3})?"
+    return node.text(form, f'a number up to {MAX_COUNT} or an axis, as in "rank-1"')
+
+
+def _read_range(node: Node, type_: str, count: int | str | None) -> range:
+    ends = [end.expect(int) for end in node.get("range").items()]
+    if len(ends) != 2 or not 0 <= ends[0] < ends[1] <= MAX_FORMS:
+        raise node.get("range").error(f"must be [low, high] with 0 <= low < high <= {MAX_FORMS}")
+    if count is not None or not re.fullmatch(r"i\d+", type_) or ends[1] > 2 ** max(1, int(type_[1:]) - 1):
+        raise node.get("range").error("needs one integer operand that is wide enough")
+    step = node.get("step", 1)
+    if step.expect(int) < 1:
+        raise step.error("must be positive")
+    return range(ends[0], ends[1], step.expect(int))
+
+
 def _read_legacy(node: Node, family_name: str) -> Legacy:
-    node.only("name", "missing", "cast", "native", "when")
+    node.only("name", "missing", "cast", "native", "when", since_2=["respell", "was"])
+    respell = node.get("respell", False).expect(bool)
+    native = respell or node.get("native", False).expect(bool)
+    if "was" in node and (respell or not native):
+        raise node.get("was").error("goes with native, and without respell")
     return Legacy(
         name=node.get("name", family_name).text(*_INTRINSIC),
         missing=node.get("missing", []).texts(),
         cast={name: old.text(_POINTER, "a pointer type") for name, old in node.get("cast", {}).entries()},
-        native=node.get("native", False).expect(bool),
+        native=native,
+        respell=respell,
+        was=node.get("was", {}).mapping(),
         when=node.when(),
         origin=node.origin,
     )
@@ -138,10 +215,11 @@ def read_respelling(node: Node) -> Iterator[tuple[str, Respelling]]:
     if "last" in node:
         row = node.get("last").only("name", "type", "values")
         last = Trailing(row.get("name").text(*_WORD), _type(row.get("type")), row.get("values").facts())
-    if unknown := {*HOLE.findall(new), *HOLE.findall(old)} - {*vary, *["last"] * bool(last)}:
+    holes = {*vary, "last"} if last else set(vary)
+    if unknown := {*HOLE.findall(new), *HOLE.findall(old)} - holes:
         raise node.error(f"vary has no {min(unknown)}")
     arity, adds = node.get("arity").expect(int), node.get("adds", []).texts()
-    if arity < bool(last):
+    if arity < (1 if last else 0):
         raise node.get("arity").error("is too small")
     for facts in _product(node, {key: list(values) for key, values in vary.items()}):
         name = fill(new, facts)
@@ -177,45 +255,60 @@ def read_feature(name: str, node: Node, targets: dict[str, Target]) -> Feature:
     return Feature(name, node.get("about", name).text(), rows)
 
 
-def read_pattern(
-    node: Node, shared: Mapping[str, dict[str, Node]], spell: Spelling, features: dict[str, Feature]
-) -> Pattern:
-    node.only(
-        "opcode", "separator", "operands", "spell", "gate", "keep", "literal", "requires", "alternative"
-    )
+def read_pattern(node: Node, shared: Shared, features: dict[str, Feature]) -> Pattern:
+    keys = "opcode", "separator", "operands", "spell", "gate", "keep", "literal", "requires", "alternative"
+    node.only(*keys, since_2=["effects", "via", "native", "new"])
     gates = {**shared["gate"], **dict(node.get("gate", {}).entries())}
     requires = _rows(node.get("requires", []), shared["requires"], "shared array of requirements")
     keep = [row.only("operand", "when") for row in node.get("keep", []).items()]
+    via = [row.only("operand", "register", "when") for row in node.get("via", []).items()]
+    operands = "" if node.format == 1 else _IN_ORDER
+    if "operands" in node:
+        form = r"[\w\[\]{}, ]*" if node.format == 1 else r"([\w\[\]{}, |]|'[ -&(-~]*')*"
+        operands = node.get("operands").text(form, "names, commas, [] and {}")
     return Pattern(
         opcode=node.get("opcode").text(r"[ -~]+", "printable ASCII"),
-        separator=node.get("separator", " ").text(r"[ \t]+", "spaces or tabs"),
-        operands=node.get("operands", "").text(r"[\w\[\]{}, ]*", "names, commas, [] and {}"),
-        spell={**spell, **read_spelling(dict(node.get("spell", {}).entries()))},
+        separator=node.get("separator", " " if node.format == 1 else " \t").text(r"[ \t]+", "spaces or tabs"),
+        operands=operands,
+        spell=_own_and_shared(node, shared, "spell"),
         gate={operand: flag.text(*_WORD) for operand, flag in gates.items()},
         keep=tuple(Keep(row.get("operand").text(), row.when(), row.origin) for row in keep),
         literal=node.get("literal", []).texts(),
-        requires=tuple(_read_requirement(row, features) for row in requires),
+        requires=tuple(read_requirement(row, features) for row in requires),
         alternative=node.get("alternative", "").text(),
+        effects=node.get("effects", EFFECTS[0]).text("|".join(EFFECTS), listed(EFFECTS, "or")),
+        via=tuple(
+            Via(
+                row.get("operand").text(),
+                row.get("register").text("b8|b128", "b8 or b128"),
+                row.when(),
+                row.origin,
+            )
+            for row in via
+        ),
+        native=node.get("native", False).expect(bool),
+        new=tuple(row.holding({"when": row.value}).when() for row in node.get("new", []).items()),
         origin=node.origin,
     )
 
 
-def _read_requirement(node: Node, features: dict[str, Feature]) -> Requirement:
-    node.only("feature", "what", "operand", "when")
+def read_requirement(node: Node, features: dict[str, Feature]) -> Requirement:
+    """In format 2, `sm80 7.4` is a feature and a version."""
+    if node.format > 1 and isinstance(node.value, str):
+        node = node.holding(dict(zip(["feature", "ptx"], node.value.split(" ", 1), strict=False)))
+    node.only("feature", "what", "operand", "when", since_2=["ptx"])
     when = node.when()
     operand = node.get("operand", next(iter(when), "")).text()
     feature = node.get("feature").pick(features, "feature")
-    return Requirement(feature, node.get("what", "").text(), operand, when, node.origin)
+    ptx = node.get("ptx").version() if "ptx" in node else 0
+    return Requirement(feature, node.get("what", "").text(), operand, when, node.origin, ptx)
 
 
 def read_hazard(node: Node, targets: dict[str, Target]) -> Hazard:
     node.only("check", "operands", "limit", "why", "except_on", "when")
-    checks = [
-        code for code, (severity, _) in CODES.items() if severity == "warning" and code not in _NOT_HAZARDS
-    ]
     check = node.get("check").text()
-    if check not in checks:
-        raise node.get("check").error(f"there is no check {check!r}", did_you_mean(check, checks))
+    if check not in HAZARDS:
+        raise node.get("check").error(f"there is no check {check!r}", did_you_mean(check, HAZARDS))
     limit = node.get("limit", None if check in ("misaligned", "copy-size", "operand-range") else 1)
     if (
         check == "misaligned"

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from ..ir.syntax import address_space
+from ..ir.syntax import type_suffix
 from ..limits import MAX_COUNT
 from .node import table_error
-from .rules import HOLE, Facts, Family, Legacy, Param, Refusal, fill, holds, spelled
+from .rules import HOLE, Facts, Family, Legacy, Param, Refusal, fill, holds, number, spelled
 
 
 class Slot(NamedTuple):
@@ -25,12 +25,13 @@ class Slot(NamedTuple):
 class Signature:
     """One name with one list of types."""
 
-    def __init__(self, family: Family, axes: Facts, slots: list[Slot]) -> None:
+    def __init__(self, family: Family, axes: Facts, slots: list[Slot], results: list[Slot]) -> None:
         self.family = family
         self.axes = axes
         self.slots = tuple(slots)
+        self.results = tuple(results)
         overloads = {slot.param.name: slot.type for slot in slots if slot.param.overloaded}
-        self.name = base_name(family, axes) + "".join(map(_suffix, overloads.values()))
+        self.name = base_name(family, axes) + "".join(map(type_suffix, overloads.values()))
         self.types = tuple(slot.type for slot in slots)
         self.immediates = tuple(i for i, slot in enumerate(slots) if slot.param.values)
         self.facts = {
@@ -38,10 +39,9 @@ class Signature:
             **{s.param.name: s.type for s in slots if not s.param.values},
             "family": family.key,
         }
-        results = family.returns
-        self.returns = (
-            f"{{ {', '.join(results)} }}" if len(results) > 1 else results[0] if results else "void"
-        )
+        self.constants = tuple(i for i, slot in enumerate(slots) if slot.param.is_constant)
+        returned = ", ".join(slot.type for slot in results)
+        self.returns = f"{{ {returned} }}" if len(results) > 1 else returned or "void"
 
     def positions(self, name: str) -> list[int]:
         return [i for i, slot in enumerate(self.slots) if slot.param.name == name]
@@ -68,6 +68,7 @@ class Spelling(NamedTuple):
 
     signature: Signature
     types: tuple[str, ...]
+    returns: str
     sources: tuple[int | None, ...]
     """For each slot, the argument that fills it."""
     implied: Facts
@@ -78,16 +79,6 @@ class Spelling(NamedTuple):
     needs_cast: bool = False
 
 
-def _suffix(type_: str) -> str:
-    """A type as LLVM writes it in the name of an overloaded intrinsic."""
-    space = address_space(type_)
-    if space is not None:
-        return f".p{space}"
-    element = type_.removeprefix("<2 x ").removesuffix(">")
-    scalar = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}.get(element, element)
-    return f".v2{scalar}" if element != type_ else f".{scalar}"
-
-
 def base_name(family: Family, axes: Facts) -> str:
     return fill(family.name, spelled(axes, family.spell))
 
@@ -95,27 +86,26 @@ def base_name(family: Family, axes: Facts) -> str:
 def signatures(family: Family, axes: Facts) -> Iterator[Signature]:
     """The signatures of one form of a family: one for each choice of overloaded types."""
     params = [param for param in family.params if holds(param.when, axes)]
+    results = [param for param in family.returns if holds(param.when, axes)]
+    holes = spelled(axes, family.types)
     for types in product(*(param.types for param in params)):
-        slots = []
-        for param, type_ in zip(params, types, strict=True):
-            if param.repeat is None:
-                slots.append(Slot(param.name, type_, param))
-            else:
-                slots += [Slot(f"{param.name}[{i}]", type_, param) for i in range(_count(param, axes))]
-        yield Signature(family, axes, slots)
+        known = {**holes, **{p.name: type_ for p, type_ in zip(params, types, strict=True) if p.overloaded}}
+        slots = [slot for pair in zip(params, types, strict=True) for slot in _slots(*pair, axes, known)]
+        returned = [slot for param in results for slot in _slots(param, param.types[0], axes, known)]
+        yield Signature(family, axes, slots, returned)
 
 
-def _count(param: Param, axes: Facts) -> int:
-    if isinstance(param.repeat, int):
-        return param.repeat
-    axis, *offset = re.split(r"(?=[-+])", param.repeat or "")
-    value = axes.get(axis, "")
-    count = int(value) + sum(map(int, offset)) if re.fullmatch("[0-9]{1,4}", value) else -1
-    if not 0 <= count <= MAX_COUNT:
+def _slots(param: Param, type_: str, axes: Facts, holes: Facts) -> list[Slot]:
+    if "{" in type_:
+        type_ = re.sub(r"\{(.*?)\}", lambda hole: holes.get(hole[1]) or str(number(hole[1], axes)), type_)
+    if param.repeat is None:
+        return [Slot(param.name, type_, param)]
+    count = number(str(param.repeat), axes)
+    if count is None or not 0 <= count <= MAX_COUNT:
         raise table_error(
             param.origin, f"count {param.repeat!r} is not a number from 0 to {MAX_COUNT} in every form"
         )
-    return count
+    return [Slot(f"{param.name}[{i}]", type_, param) for i in range(count)]
 
 
 def legacy_names(family: Family, axes: Facts, legacy: Legacy) -> Iterator[tuple[str, Facts]]:
@@ -132,7 +122,9 @@ def legacy_names(family: Family, axes: Facts, legacy: Legacy) -> Iterator[tuple[
 
 
 def current_spelling(signature: Signature) -> Spelling:
-    return Spelling(signature, signature.types, tuple(range(len(signature.slots))), {}, None)
+    return Spelling(
+        signature, signature.types, signature.returns, tuple(range(len(signature.slots))), {}, None
+    )
 
 
 def legacy_spellings(signature: Signature, legacy: Legacy, implied: Facts) -> Iterator[Spelling]:
@@ -140,7 +132,12 @@ def legacy_spellings(signature: Signature, legacy: Legacy, implied: Facts) -> It
         return
     kept = [slot for slot in signature.slots if slot.param.name not in legacy.missing]
     sources = tuple(kept.index(slot) if slot in kept else None for slot in signature.slots)
-    choices = [dict.fromkeys([slot.type, legacy.cast.get(slot.param.name, slot.type)]) for slot in kept]
+    uncast = tuple(legacy.was.get(slot.type, slot.type) for slot in kept)
+    choices = [
+        dict.fromkeys([type_, legacy.cast.get(slot.param.name, type_)])
+        for slot, type_ in zip(kept, uncast, strict=True)
+    ]
+    returns = legacy.was.get(signature.returns, signature.returns)
     for types in product(*choices):
-        needs_cast = types != tuple(slot.type for slot in kept)
-        yield Spelling(signature, types, sources, implied, legacy, legacy.native, needs_cast)
+        needs_cast = types != uncast
+        yield Spelling(signature, types, returns, sources, implied, legacy, legacy.native, needs_cast)

@@ -1,0 +1,84 @@
+"""The flags of the command, as a table."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..limits import DEFAULT_TIMEOUT
+
+Flag = tuple[str, str, dict[str, Any]]
+"""Its name, its help, and the rest of what argparse is told."""
+
+_SWITCH = {"action": "store_true"}
+
+
+def _repeated(metavar: str) -> dict[str, Any]:
+    return {"action": "append", "default": [], "metavar": metavar}
+
+
+GENERAL: list[Flag] = [
+    ("--help", "show this help", _SWITCH),
+    ("--version", "show the version", _SWITCH),
+    ("-o", "the output file, or a directory for several inputs", {"dest": "output", "metavar": "PATH"}),
+    ("--mcpu", 'the target (default: the module\'s "target-cpu"); help lists them', {"metavar": "SM"}),
+    ("--mattr", "the PTX version (default: the lowest that works)", _repeated("+ptxNN")),
+    ("-O", "-O0 to -O3 (default: -O2)", {"dest": "opt", "type": int, "default": 2, "metavar": "LEVEL"}),
+    ("--optimize", "run LLVM's IR optimiser first", _SWITCH),
+    ("--link", "link and inline what is used of a file, or of libdevice", _repeated("FILE")),
+    ("--align-shared", "raise shared globals to the alignment that copies need", _SWITCH),
+    ("--tables", "lay DIR's tables over the built-in ones", _repeated("DIR")),
+    ("--format", "of diagnostics and of the four reports", {"choices": ["text", "json"], "default": "text"}),
+    ("--ptxas", "the assembler for --emit cubin", {"metavar": "PATH"}),
+    ("--Xptxas", "an option for that assembler", {**_repeated("OPTION"), "dest": "ptxas_options"}),
+    ("-j", "compile N files at a time", {"dest": "jobs", "type": int, "default": 1, "metavar": "N"}),
+    (
+        "--timeout",
+        "seconds for LLVM or ptxas (60)",
+        {"type": float, "default": DEFAULT_TIMEOUT, "metavar": "S"},
+    ),
+]
+
+OF_LLC: list[Flag] = [
+    ("--nvptx-short-ptr", "32-bit shared, constant and local pointers", _SWITCH),
+    ("--target-abi", "the same", {"choices": ["shortptr", ""], "default": "", "metavar": "shortptr"}),
+    ("--mtriple", "overrides the module's triple; must be nvptx64", {"metavar": "TRIPLE"}),
+    ("--march", "the same", {"metavar": "nvptx64"}),
+    ("--fp-contract", "fast, on or off: when to fuse (default: on)", {"default": "on", "metavar": "WHEN"}),
+    ("--nvptx-fma-level", "0 never fuses, 1 does, 2 does eagerly", {"type": int, "metavar": "N"}),
+    (
+        "--nvptx-prec-divf32",
+        "0 approximate, 1 full range, 2 IEEE, 3 IEEE without ftz",
+        {"type": int, "metavar": "N"},
+    ),
+    ("--nvptx-prec-sqrtf32", "=0 approximate, =1 IEEE", {**_SWITCH, "default": None}),
+    ("--denormal-fp-math-f32", "preserve-sign flushes denormals; ieee keeps them", {"metavar": "MODE"}),
+    ("--asm-verbose", "=0 leaves out the comments", {**_SWITCH, "default": True}),
+    ("--filetype", "only asm; see --emit", {"choices": ["asm"], "metavar": "asm"}),
+    (
+        "--relocation-model",
+        "accepted; PTX is the same for all",
+        {"choices": ["static", "pic", "dynamic-no-pic", "ropi", "rwpi", "ropi-rwpi"], "metavar": "MODEL"},
+    ),
+    ("--verify-machineinstrs", "have LLVM verify its machine code", _SWITCH),
+]
+
+OUTPUTS: list[Flag] = [
+    ("--emit", "(default: ptx)", {"choices": ["ptx", "llvm", "inline-asm", "cubin"], "default": "ptx"}),
+    ("--check", "only report errors and warnings; generate no code", _SWITCH),
+    ("--explain", "show what was selected, read and worked around", _SWITCH),
+    ("--list", "list the intrinsics", {"dest": "listing", "nargs": "?", "const": "*", "metavar": "GLOB"}),
+    ("--describe", "show one intrinsic's operands and instructions", {"metavar": "NAME"}),
+    ("--targets", "show which target has which feature", _SWITCH),
+]
+
+LONG = {name: settings for name, _, settings in [*GENERAL, *OF_LLC, *OUTPUTS] if name.startswith("--")}
+
+EPILOGUE = """\
+warnings:
+  -Werror, -Werror=CODE  treat all warnings, or one, as errors; -Wno-error[=CODE] undoes it
+  -Wno-CODE, -w          turn one warning off, or all; -WCODE turns one on again
+  -Wno-sync              turn off every warning whose code starts with sync-
+
+Long options take one dash or two. @FILE stands for the words in a file.
+Exit status: 0 success, 1 the input has errors, 2 wrong usage.
+"""

@@ -1,0 +1,1 @@
+"""The order of copies, barriers and fences in a kernel. docs/protocol.md has the rules."""

@@ -1,0 +1,1 @@
+"""Just enough of PTX to read inline asm and the output of LLVM. It knows no intrinsic."""

@@ -1,0 +1,15 @@
+"""Below sm_90, `syncscope("cluster")` is printed as `.cluster` or aborts LLVM (llvm-project 185883)."""
+
+from collections.abc import Iterator
+
+from ...ir.syntax import find_word, hidden
+from .common import Repair, Subject, Workaround
+
+
+def find(subject: Subject) -> Iterator[Repair]:
+    if subject.target.sm < 90:  # There a cluster is one block.
+        for found in find_word(subject.source.masked, "syncscope", rf'\s*\(\s*"{hidden("cluster")}"\s*\)'):
+            yield Repair(found.start(), [(*found.span(), 'syncscope("block")')])
+
+
+WORKAROUND = Workaround(find)

@@ -1,0 +1,88 @@
+"""A throwaway copy of the module in which each kernel is whole: calls inlined and stack slots promoted.
+
+The protocol rules then need no analysis of calls or memory.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..backend import pool
+from ..hazards.protocol.reading import FLAT_PREFIX, POSITION, Flat, needs_flattening
+from ..ir.expressions import lead_in
+from ..ir.source import Edit, Source
+from ..ir.symbols import Symbols
+from ..ir.syntax import END, NAME, find_word, plain_name, unmask
+from ..options import SYNC_WARNINGS, Options
+from ..tables.matches import Module
+from .link import with_kernels_kept
+from .machine import machine, sendable, settings
+from .match import match_module
+from .select import Selected
+
+_ANY_TARGET = "sm_90a"
+"""For a report on a module that names none."""
+_MOST_BYTES = 16 << 20
+_PLACED = "call", "store", "load", "atomicrmw", "cmpxchg"
+
+
+def flatten(selected: Selected, options: Options) -> Flat | None:
+    """None if no kernel needs it, or if it cannot be made."""
+    unit, target = selected.units[0], selected.target or options.model.targets[_ANY_TARGET]
+    module = unit.module
+    if selected.has_errors or options.ignored >= SYNC_WARNINGS or not needs_flattening(module):
+        return None
+    if _is_too_large(module.symbols):
+        return None
+    marked = with_kernels_kept(module.source.edited([*unit.edits, *_edits(module)]))
+    request = (
+        "flatten",
+        sendable(marked),
+        machine(unit.triple, target, selected.version or target.ptx, options),
+    )
+    reply = pool.ask(request, options.timeout, settings(marked, target, options))
+    if reply.status != "ok":
+        return None
+    source = Source(reply.text.replace(f"@{FLAT_PREFIX}llvm.", "@llvm."), module.source.name, has_lines=False)
+    return Flat(match_module(source, options.model))
+
+
+def _edits(module: Module) -> Iterator[Edit]:
+    """Intrinsics that LLVM 22 may not know become plain functions, and each access gets its position."""
+    source, names = module.source, set()
+    yield from (declaration.removal(source) for declaration in module.declarations)
+    for match in module.matches:
+        names.add(match.call.name)
+        yield *match.call.name_span(source), f"@{FLAT_PREFIX}{match.call.name}"
+    for word in "noinline", "optnone":
+        yield from ((*found.span(), "nounwind") for found in find_word(source.masked, word, END))
+    for word in _PLACED:
+        for found in find_word(source.masked, word, END):
+            start = lead_in(source.masked, found.start())[0]
+            yield start, start, f"call void @{POSITION}(i32 {found.start()}) "
+    declared = [
+        f"declare void @{unmask(name)}()\n" for name in [POSITION, *(FLAT_PREFIX + n for n in sorted(names))]
+    ]
+    yield len(source.text), len(source.text), "".join(declared)
+
+
+def _is_too_large(symbols: Symbols) -> bool:
+    """Helpers that each call the next twice would grow without bound."""
+    text, sizes = symbols.source.masked, dict[str, int]()
+    callees = {
+        function.name: [
+            plain_name(name) for name in re.compile(f"@{NAME}", re.A).findall(text, *function.body)
+        ]
+        for function in symbols.functions
+    }
+    waiting, opened = [kernel.name for kernel in symbols.kernels], set()
+    while waiting:
+        name = waiting[-1]
+        if name not in opened:
+            opened.add(name)
+            waiting += (callee for callee in set(callees[name]) if callee in callees and callee not in opened)
+            continue
+        start, end = symbols.by_name[waiting.pop()].body
+        sizes.setdefault(name, end - start + sum(sizes.get(callee, 0) for callee in callees[name]))
+    return sum(sizes.values()) > _MOST_BYTES + 4 * len(text)

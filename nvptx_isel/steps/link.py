@@ -1,0 +1,70 @@
+"""Lower the module and its libraries, link what is used, and run LLVM's optimiser if that is asked for."""
+
+from __future__ import annotations
+
+import re
+
+from ..backend import pool
+from ..diagnostics import CompileError, about_file
+from ..ir.source import Source
+from ..ir.symbols import Symbols
+from ..ir.syntax import fresh_prefix, unmask
+from ..options import Options
+from ..tables.rules import Target
+from . import failures
+from .libraries import LIBDEVICE, Unit
+from .lower import lower
+from .machine import machine, sendable, settings
+from .read import read_file
+from .select import Selected
+
+_KEPT = re.compile(r'^@kept\.[\w.]* = appending .*section "llvm.metadata"\n', re.M)
+
+
+def link(lowered: Source, selected: Selected, target: Target, options: Options, mark: str) -> Source:
+    if not options.link and not options.optimize:
+        return lowered
+    unit, *others = selected.units
+    libraries: list[str | bytes] = [
+        sendable(verified(lower(one, options, mark, []), one, options)) for one in others
+    ]
+    if len(others) < len(options.link):
+        libraries.append(_libdevice(lowered.name))
+    request = (
+        "link",
+        sendable(with_kernels_kept(lowered)),
+        libraries,
+        machine(unit.triple, target, selected.version, options),
+        options.optimize,
+    )
+    reply = pool.ask(request, options.timeout, settings(lowered, target, options))
+    if reply.status != "ok":
+        raise CompileError(*failures.describe_failure(unit.module.source, lowered, reply, options))
+    return Source(_KEPT.sub("", reply.text), lowered.name, has_lines=False)
+
+
+def verified(lowered: Source, unit: Unit, options: Options) -> Source:
+    reply = pool.ask(("verify", sendable(lowered)), options.timeout)
+    if reply.status != "ok":
+        raise CompileError(*failures.describe_failure(unit.module.source, lowered, reply, options))
+    return lowered
+
+
+def with_kernels_kept(source: Source) -> Source:
+    """LLVM would drop an internal kernel, which only the host calls."""
+    kernels = [f"ptr {unmask(source.masked[slice(*kernel.name_span)])}" for kernel in Symbols(source).kernels]
+    if not kernels:
+        return source
+    name, type_ = fresh_prefix(source.text, "kept"), f"[{len(kernels)} x ptr]"
+    keeper = f'@{name} = appending global {type_} [{", ".join(kernels)}], section "llvm.metadata"\n'
+    return source.edited([(len(source.text), len(source.text), keeper)])
+
+
+def _libdevice(file: str) -> bytes:
+    from ..backend.toolkit import find_libdevice
+
+    path = find_libdevice()
+    if not path:
+        advice = "pip install nvidia-nvvm (the libdevice extra), set CUDA_HOME, or give --link the file"
+        raise CompileError(about_file(file, "link", f"{LIBDEVICE} was not found", help=[advice]))
+    return read_file(path, path)

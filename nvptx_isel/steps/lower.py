@@ -1,0 +1,145 @@
+"""The lower step: replace each call that LLVM 22 cannot select by one that it can, or by inline asm."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from operator import attrgetter
+
+from ..ir.expressions import lead_in
+from ..ir.instructions import instruction_at
+from ..ir.source import Edit, Source
+from ..ir.syntax import Operand, fresh_prefix, unmask
+from ..options import Options
+from ..tables.matches import Match, Module
+from .carriers import carried_call
+from .floats import set_denormal_mode
+from .libraries import Unit
+from .mathlib import call_libdevice
+from .respell import respell_constant
+from .rounding import lower_roundings
+from .templates import template
+from .upgrade import Casts
+
+MARK = "\x01"
+"""Stands at both ends of our own instructions, so that `finish` can tell them from the user's."""
+
+_ALWAYS = "nocallback nofree nosync nounwind willreturn"
+_ATTRIBUTES = {
+    "memory": f"convergent {_ALWAYS}",
+    "read": f"convergent {_ALWAYS} memory(read, inaccessiblemem: readwrite)",
+    "convergent": f"convergent {_ALWAYS} memory(inaccessiblemem: readwrite)",
+    "pure": f"{_ALWAYS} memory(none)",
+}
+_SYMBOL = re.compile(r"@.*|getelementptr(?!.*(?:-|addrspacecast|inttoptr|ptrto)).*@.*", re.S)
+_kind_of = attrgetter("kind")
+
+
+class _Values(dict[Operand, str]):
+    """The text of operands as LLVM 22 reads it."""
+
+    def __missing__(self, operand: Operand) -> str:
+        text = unmask(operand.value)
+        self[operand] = text = respell_constant(operand.type, text) if operand.kind == "@" else text
+        return text
+
+
+def lower(unit: Unit, options: Options, mark: str, more: list[Edit]) -> Source:
+    """With `MARK` the result is for our own worker. Without, it is plain IR for anyone's LLVM."""
+    module = unit.module
+    native = {match.call.name for match in module.matches if match.is_native}
+    return module.source.edited(
+        [
+            *unit.edits,
+            *more,
+            *(
+                declared.removal(module.source)
+                for declared in module.declarations
+                if declared.name not in native
+            ),
+            *_calls(module, options.short_ptr, mark),
+            *lower_roundings(module, mark),
+            *(call_libdevice(module) if options.link else ()),
+            *set_denormal_mode(module.symbols, options.floats.denormal_f32),
+        ]
+    )
+
+
+def _calls(module: Module, short_ptr: bool, mark: str) -> Iterator[Edit]:
+    matches = [match for match in module.matches if not match.is_native]
+    if not matches:
+        return
+    source, lowering = module.source, _Lowering(module, short_ptr, mark)
+    for function, part in module.symbols.by_function([match.call.callee for match in matches]):
+        parameters = {(p.type, p.value) for _, p in function.parameters.values()} if function else set()
+        for match in matches[part]:
+            yield from lowering.edits(match, parameters)
+    yield from lowering.casts.edits
+    groups = (
+        f"\nattributes {group} = {{ {_ATTRIBUTES[kind]} }}\n" for kind, group in lowering.groups.items()
+    )
+    yield len(source.text), len(source.text), "".join(groups)
+
+
+class _Lowering:
+    def __init__(self, module: Module, short_ptr: bool, mark: str) -> None:
+        self._symbols = module.symbols
+        self._source = module.source
+        self._short_ptr = short_ptr
+        self._mark = mark
+        self._values = _Values()
+        self._prefix = "%" + fresh_prefix(module.source.text, "isel")
+        self.casts = Casts(module.source)
+        self.groups: dict[str, str] = {}
+        """The attribute group for each kind of effects."""
+
+    def _group(self, effects: str) -> str:
+        if effects not in self.groups:
+            number = 1000
+            while f"#{number}" in self._source.masked or f"#{number}" in self.groups.values():
+                number = number * 3 + 1
+            self.groups[effects] = f"#{number}"
+        return self.groups[effects]
+
+    def edits(self, match: Match, parameters: set[tuple[str, str]]) -> list[Edit]:
+        call, form, operands, values = match.call, match.form, self.casts.operands(match), self._values
+        if form.older:
+            name, kept = form.older
+            arguments = ", ".join([f"{operands[i].type} {values[operands[i]]}" for i in kept])
+            flags = re.match(
+                r"call(?:\s+(?:fast|n[a-z]{2,3}|arcp|contract|afn|reassoc)\b)*",
+                self._source.masked[call.keyword : call.callee],
+            )
+            return [
+                (
+                    call.keyword,
+                    call.end,
+                    f"{flags[0] if flags else 'call'} {form.signature.returns} @{name}({arguments})",
+                )
+            ]
+        kinds = "".join(map(_kind_of, operands))
+        if "@" in kinds:
+            kinds = "".join(map(_finer_kind, operands))
+        asm, group = template(form, kinds, self._short_ptr, self._mark), self._group(form.pattern.effects)
+        edits = []
+        if loose := [operands[i] for i in asm.unused if operands[i][:2] not in parameters]:
+            # A freeze generates no code, yet LLVM checks that its value exists and has this type.
+            start, stem = lead_in(self._source.masked, call.keyword)[0], f"{self._prefix}{call.callee}.unused"
+            checks = (
+                f"{stem}{i} = freeze {operand.type} {values[operand]} " for i, operand in enumerate(loose)
+            )
+            edits.append((start, start, "".join(checks)))
+        if asm.is_direct:
+            arguments = ", ".join([lead + values[operands[i]] for i, lead in asm.arguments])
+            edits.append((call.keyword, call.end, f"{asm.head}({arguments}) {group}"))
+        elif instruction := instruction_at(self._symbols, call.keyword):
+            texts = [values[operand] for operand in operands]
+            edits.append(
+                instruction.replaced(*carried_call(form, asm, texts, group, f"{self._prefix}{call.callee}"))
+            )
+        return edits
+
+
+def _finer_kind(operand: Operand) -> str:
+    """`&` is the address of a symbol, which an instruction can hold as it is."""
+    return "&" if operand.kind == "@" and _SYMBOL.fullmatch(operand.value) else operand.kind

@@ -1,0 +1,38 @@
+"""IR as LLVM 23 and 24 print it, respelled for LLVM 22.
+
+Nothing here changes what the code computes, and nothing touches a string or a comment. Each part
+can go when llvmlite's LLVM learns the new spelling.
+"""
+
+from __future__ import annotations
+
+from ...diagnostics import Diagnostic
+from ...ir.calls import Uses
+from ...ir.source import Edit, Source
+from ...tables.model import Model
+from .asm import respell_module_asm
+from .debug import respell_debug_info
+from .floats import respell_floats, retype_half_globals
+from .intrinsics import respell_intrinsics
+from .keywords import respell_keywords
+
+
+def respell(source: Source, model: Model, uses: Uses) -> tuple[list[Edit], list[Diagnostic]]:
+    """The edits that make a module readable, and errors for what no edit can."""
+    found = [
+        *respell_floats(source),
+        *retype_half_globals(source),
+        *respell_keywords(source),
+        *respell_debug_info(source),
+        *respell_intrinsics(source, model, uses),
+        *respell_module_asm(source),
+    ]
+    errors = [item for item in found if isinstance(item, Diagnostic)]
+    return [item for item in found if not isinstance(item, Diagnostic)], errors
+
+
+def respell_constant(type_: str, value: str) -> str:
+    """One operand, for a step that copies it out of the module."""
+    source = Source(f"{type_} {value}\n", "")
+    edits = [item for item in [*respell_floats(source), *respell_keywords(source)] if isinstance(item, tuple)]
+    return source.edited(edits).text[len(type_) + 1 : -1]

@@ -1,0 +1,37 @@
+"""The warn step: look for hazards. It changes nothing, so it can run while LLVM compiles."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..diagnostics import Diagnostic
+from ..hazards.constants import shared_size
+from ..hazards.operands import operand_warnings
+from ..hazards.protocol.judge import Verdict, View, constant_warnings, read_kernels, sync_warnings
+from ..hazards.protocol.reading import Flat
+from ..options import SYNC_WARNINGS, Options
+from .select import Selected
+
+
+class Hazards(NamedTuple):
+    warnings: list[Diagnostic]
+    verdicts: list[Verdict]
+
+
+def find_hazards(
+    selected: Selected, flat: Flat | None, options: Options, judges_order: bool = True
+) -> Hazards:
+    """The order of steps is not judged in a module that has an error."""
+    module, target = selected.module, selected.target
+    warnings: list[Diagnostic] = []
+    for unit in selected.units:
+        warnings += operand_warnings(unit.used, options, target, selected.refused, selected.alignments.raised)
+    view = View(module, module.source, options.short_ptr)
+    found = [*constant_warnings(view), *(shared_size(module.symbols, view.shared, target) if target else ())]
+    verdicts = []
+    if judges_order and not selected.has_errors and not options.ignored >= SYNC_WARNINGS:
+        verdicts = list(read_kernels(view, flat, options.short_ptr))
+        found += (warning for verdict in verdicts for warning in sync_warnings(verdict))
+    # A helper that is inlined twice has each of its faults twice.
+    distinct = {(warning.code, warning.line): warning for warning in reversed(found)}
+    return Hazards([*warnings, *reversed(distinct.values())], verdicts)
