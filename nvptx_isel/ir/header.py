@@ -1,4 +1,4 @@
-"""The module's triple and data layout."""
+"""What stands outside a module's functions: its triple, its data layout, and references to keep."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from ..diagnostics import Diagnostic
 from .source import Edit, Source
-from .syntax import START, unmask
+from .symbols import Function
+from .syntax import START, fresh_prefix, unmask
 
 TRIPLE = "nvptx64-nvidia-cuda"
 ONLY_64_BITS = "32-bit nvptx is not supported: current CUDA runs 64-bit code only"
@@ -57,3 +58,11 @@ def _layout_warning(source: Source, found: re.Match[str], short_ptr: bool) -> Di
     message = f"the data layout has {given}-bit shared pointers, but they are compiled as {used}-bit"
     advice = f"{'drop' if short_ptr else 'pass'} --nvptx-short-ptr, so that sizes and offsets agree"
     return source.report("data-layout", message, found.span(2), help=[advice])
+
+
+def reference_to(source: Source, functions: list[Function]) -> Edit:
+    """A global that takes their addresses, and is not printed."""
+    pointers = [f"ptr {source.text[slice(*function.name_span)]}" for function in functions]
+    name, type_ = fresh_prefix(source.text, "kept"), f"[{len(pointers)} x ptr]"
+    text = f'@{name} = appending global {type_} [{", ".join(pointers)}], section "llvm.metadata"\n'
+    return len(source.text), len(source.text), text

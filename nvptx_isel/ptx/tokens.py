@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 _NAME = r"(?:[\w%]|\$\{[\w:]+\}|\$)+"
@@ -21,6 +21,7 @@ _STATEMENT = re.compile(
 _OPERAND_TOKEN = re.compile(r"[\[\]{},|]|(?:\$\{[\w:]+\}|[^\[\]{},|])+")
 _PLACEHOLDER = re.compile(r"\$(?:(\d{1,6})|\{(\d{1,6})(?::\w+)?\})")
 _INTEGER = re.compile(r"(-?)(?:0[xX]([0-9a-fA-F]{1,32})|0[bB]([01]{1,64})|0([0-7]{1,32})|(\d{1,32}))U?", re.A)
+_PREDICATES = re.compile(r"\.reg\s*\.pred\b([^;]*)")
 _DISPLACED = re.compile(r"(.+?)(?:\+|(?=-))(-?[^-+]+)")
 
 NAME = re.compile(r"[\w$%]+", re.A)
@@ -40,6 +41,8 @@ class Statement(NamedTuple):
     """Where the opcode stands."""
     end: int
     """Where the operands end."""
+    predicates: frozenset[str] = frozenset()
+    """The operands that are known to be predicates."""
 
     @property
     def words(self) -> list[str]:
@@ -116,3 +119,12 @@ def displaced(value: str) -> tuple[str, str]:
     """The base and the offset of an address such as `$1+0x60`."""
     found = _DISPLACED.fullmatch(value)
     return (found[1], found[2]) if found else (value, "0")
+
+
+def with_predicates(text: str, read: Iterable[Statement], constraints: str = "") -> tuple[Statement, ...]:
+    """The statements of some asm, told which operands its text or its constraints declare as predicates."""
+    declared = {name for names in _PREDICATES.findall(text) for name in NAME.findall(names)}
+    for number, code in enumerate(constraints.split(",")):
+        if code.lstrip("=&+") == "b":
+            declared |= {f"${number}", f"${{{number}}}"}
+    return tuple(statement._replace(predicates=frozenset(declared)) for statement in read)

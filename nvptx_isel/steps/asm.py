@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ..diagnostics import Diagnostic
 from ..ir.asm import find_asm
 from ..ir.source import Source
-from ..ir.syntax import Operand
-from ..ptx.tokens import Statement, read_operands, statements
+from ..ir.syntax import Operand, unmask
+from ..ptx.tokens import Statement, read_operands, statements, with_predicates
 from ..tables.matches import Asm, AsmMatch
 from ..tables.model import Group, Model
 from ..tables.reverse import Candidate, asm_operand, bind, candidates
@@ -27,12 +27,14 @@ class ReadAsm(NamedTuple):
 
 def read_asm(source: Source, model: Model) -> ReadAsm:
     found = ReadAsm([], [], [])
-    templates: dict[str, tuple[tuple[Statement, ...], list[int]]] = {}
+    templates: dict[tuple[str, str], tuple[tuple[Statement, ...], list[int]]] = {}
     for call in find_asm(source):
-        if call.template not in templates:
-            read = tuple(statements(call.text()))
-            templates[call.template] = read, [i for i, one in enumerate(read) if _may_be_a_copy(model, one)]
-        read, copies = templates[call.template]
+        key = call.template, call.constraints
+        if key not in templates:
+            text = call.text()
+            read = with_predicates(text, statements(text), unmask(call.constraints))
+            templates[key] = read, [i for i, one in enumerate(read) if _may_be_a_copy(model, one)]
+        read, copies = templates[key]
         asm = Asm(call, read)
         found.calls.append(asm)
         numbered = call.operands(source) if copies else []

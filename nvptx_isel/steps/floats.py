@@ -59,7 +59,7 @@ def float_settings(floats: Floats) -> dict[str, str]:
     return {name: str(int(value)) for name, value in values.items() if value is not None}
 
 
-def reflection(source: Source, target: Target, floats: Floats) -> str:
+def reflection(source: Source, target: Target, floats: Floats) -> dict[str, int]:
     """What `__nvvm_reflect` answers. LLVM 22 would name the target that stands in, and know one mode only."""
 
     def flag(name: str) -> bool | None:
@@ -72,4 +72,4 @@ def reflection(source: Source, target: Target, floats: Floats) -> str:
     elif flushes is None:
         flushes = bool(re.search(r'"denormal-fp-math(?:-f32)?"\s*=\s*"preserve-sign', source.text))
     is_precise = flag("nvvm-reflect-prec-sqrt") if floats.prec_sqrtf32 is None else floats.prec_sqrtf32
-    return f"__CUDA_ARCH={target.sm * 10},__CUDA_FTZ={int(flushes)},__CUDA_PREC_SQRT={int(bool(is_precise))}"
+    return {"__CUDA_ARCH": target.sm * 10, "__CUDA_FTZ": int(flushes), "__CUDA_PREC_SQRT": int(bool(is_precise))}

@@ -6,6 +6,7 @@ import re
 
 from ..backend import pool
 from ..diagnostics import CompileError, about_file
+from ..ir.header import reference_to
 from ..ir.source import Source
 from ..ir.symbols import Symbols
 from ..ir.syntax import fresh_prefix, unmask
@@ -52,12 +53,8 @@ def verified(lowered: Source, unit: Unit, options: Options) -> Source:
 
 def with_kernels_kept(source: Source) -> Source:
     """LLVM would drop an internal kernel, which only the host calls."""
-    kernels = [f"ptr {unmask(source.masked[slice(*kernel.name_span)])}" for kernel in Symbols(source).kernels]
-    if not kernels:
-        return source
-    name, type_ = fresh_prefix(source.text, "kept"), f"[{len(kernels)} x ptr]"
-    keeper = f'@{name} = appending global {type_} [{", ".join(kernels)}], section "llvm.metadata"\n'
-    return source.edited([(len(source.text), len(source.text), keeper)])
+    kernels = Symbols(source).kernels
+    return source.edited([reference_to(source, kernels)]) if kernels else source
 
 
 def _libdevice(file: str) -> bytes:

@@ -30,7 +30,8 @@ def settings(source: Source, target: Target, options: Options) -> dict[str, str]
         "disable-separate-const-offset-from-gep": "0",
     }
     if options.link or "nvvm_reflect" in source.text or "nvvm.reflect" in source.text:
-        chosen["nvvm-reflect-add"] = reflection(source, target, options.floats)
+        for name, answer in reflection(source, target, options.floats).items():
+            chosen[f"nvvm-reflect-add={name}"] = str(answer)
     return chosen
 
 

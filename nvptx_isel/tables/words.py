@@ -89,6 +89,8 @@ def needs(statement: Statement) -> list[Need]:
         words.append(f"operands:{len(items)}")
         if items[:1] == [("_",)]:
             words.append("sink")
+    if mnemonic == "cp" and statement.predicates.intersection(read_operands(statement.operands).values):
+        words.append("predicate")
     return found + list(_matching(rows_of(mnemonic), words))
 
 

@@ -11,7 +11,7 @@ from support import TESTS, needs_ptxas
 from nvptx_isel.backend.toolkit import find_ptxas
 from nvptx_isel.ir.asm import constraint
 from nvptx_isel.ir.syntax import vector
-from nvptx_isel.ptx.tokens import statements
+from nvptx_isel.ptx.tokens import statements, with_predicates
 from nvptx_isel.tables import words
 from nvptx_isel.tables.load import built_in
 from nvptx_isel.tables.rules import holds, lowest_ptx, version_text
@@ -73,6 +73,10 @@ def corpus():
     return lines
 
 
+def read(line):
+    return with_predicates(REGISTERS, statements(line))
+
+
 def complaints(lines, cpu, version, tmp_path):
     """What ptxas says of each line."""
     head = f".version {version_text(version)}\n.target {cpu}\n.address_size 64\n.entry k() {{ {REGISTERS}\n"
@@ -101,7 +105,7 @@ def disagreements(lines, cpu, tmp_path):
             later = (version for version in built_in().ptx_versions if version > target.ptx)
             asked = [next(version for version in later if complaints([line], cpu, version, tmp_path) == [[]])]
         truth = None if refusals else max([target.ptx, *asked])
-        rows = [need.requirement for statement in statements(line) for need in words.needs(statement)]
+        rows = [need.requirement for statement in read(line) for need in words.needs(statement)]
         if lowest_ptx(rows, target) != truth:
             yield line, lowest_ptx(rows, target), truth, refusals[:1]
 
@@ -114,5 +118,5 @@ def test_the_table_says_what_ptxas_says(cpu, tmp_path):
 
 def test_every_row_has_an_example():
     rows = {row.requirement.origin for name in [*words.mnemonics(), "%"] for row in words.rows_of(name)}
-    met = {need.requirement.origin for line in corpus() for s in statements(line) for need in words.needs(s)}
+    met = {need.requirement.origin for line in corpus() for s in read(line) for need in words.needs(s)}
     assert rows == met

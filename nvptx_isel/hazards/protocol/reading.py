@@ -13,7 +13,7 @@ from ...ir.expressions import Expression, lead_in, read_expression
 from ...ir.layout import Layout
 from ...ir.source import Span
 from ...ir.symbols import Function
-from ...ir.syntax import END, NAME, START, Operand, plain_name, read_integer
+from ...ir.syntax import END, NAME, START, Operand, plain_name, read_integer, unmask
 from ...ptx.tokens import Statement, integer, read_operands
 from ...tables.matches import Asm, Match, Module
 from ...tables.reverse import UNKNOWN, asm_operand, printed_operands
@@ -119,7 +119,7 @@ class Reader:
         kinds = found.kinds
         if "wait" in kinds and not any(later.guard for later in after):
             keyword = self._text.rfind("call", 0, asm.call.span[0])
-            if "=" not in asm.call.constraints or not self._is_used(function, keyword):
+            if "=" not in unmask(asm.call.constraints) or not self._is_used(function, keyword):
                 kinds = frozenset(["use"])
         step = Step(kinds, statement.opcode, asm.call.span, partial(_by_role, found.roles, before, numbered))
         step.is_in_asm_loop = any(later.opcode.startswith("bra") for later in after)

@@ -23,6 +23,7 @@ KINDS = {
     "empty-parameter": ["{}", "{ }", "0 x"],
     "short-byval": ["byval"],
     "odd-parameter": ["ptx_kernel", "cc 71", "cc71", "nvvm.annotations"],
+    "internal-kernel": ["internal", "private"],
     "byval-compare": ["byval & icmp"],
     "local-alloca": ["alloca & addrspace"],
     "va-arg": ["va_arg"],
