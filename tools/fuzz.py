@@ -21,11 +21,14 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["nvptx_isel"]):
-    from nvptx_isel.inputs import read_source
-
     from nvptx_isel import CompileError, Tables, check_ir, describe_intrinsic, list_intrinsics, upgrade_ir
     from nvptx_isel.options import make_options
-    from nvptx_isel.pipeline import Compilation
+    from nvptx_isel.steps.libraries import with_libraries
+    from nvptx_isel.steps.match import match_module
+    from nvptx_isel.steps.prepare import prepare
+    from nvptx_isel.steps.read import read_source
+    from nvptx_isel.steps.select import select
+    from nvptx_isel.steps.warn import find_hazards
     from nvptx_isel.tables import load
 
 ROOT = Path(__file__).parent.parent
@@ -41,10 +44,11 @@ def fuzz_reader(data: bytes) -> None:
         upgrade_ir(source)
     with suppress(CompileError):
         options = make_options(load.built_in(), "sm_107f", short_ptr=bool(len(data) % 2), align_shared=True)
-        compilation = Compilation(read_source(source, None, 1), options)
-        compilation.check()
-        compilation.source.edited(compilation.lowering(marked=True))
-        check_ir(source)
+        module = match_module(read_source(source, None, 1), options.model)
+        selected = select(with_libraries(module, options), options)
+        find_hazards(selected, None, options)
+        if selected.target and not selected.has_errors:
+            prepare(selected, selected.target, options)
 
 
 def fuzz_tables(data: bytes) -> None:

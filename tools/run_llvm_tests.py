@@ -23,7 +23,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from nvptx_isel.ptxas import find_ptxas
+from nvptx_isel.backend.toolkit import find_ptxas
 
 _TOOL = [sys.executable, "-P", "-m", "nvptx_isel", "-w"]
 _CONDITIONAL = re.compile(r"%if\s+(.*?)\s*%\{(.*?)%\}(?:\s*%else\s*%\{(.*?)%\})?")

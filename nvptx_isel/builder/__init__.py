@@ -1,6 +1,17 @@
-"""Emit tensor copies and inline PTX with `llvmlite.ir`. docs/builder.md is the manual."""
+"""Emit kernels, intrinsics and inline PTX with `llvmlite.ir`. docs/builder.md is the manual."""
 
 from .copies import Override, TensorCopies
 from .inline import inline_ptx
+from .intrinsics import call_intrinsic
+from .kernels import TENSOR_MAP, define_kernel, shared_array, wait_barrier
 
-__all__ = ["Override", "TensorCopies", "inline_ptx"]
+__all__ = [
+    "TENSOR_MAP",
+    "Override",
+    "TensorCopies",
+    "call_intrinsic",
+    "define_kernel",
+    "inline_ptx",
+    "shared_array",
+    "wait_barrier",
+]

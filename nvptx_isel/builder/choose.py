@@ -13,7 +13,7 @@ from ..reports.catalog import choose_form
 from ..tables.forms import Form
 from ..tables.model import Model
 from ..tables.signatures import Signature, Slot
-from .values import described, integer, type_of
+from .values import fitted, immediate, type_of
 
 Operand: TypeAlias = ir.Value | int
 Operands = Mapping[str, Sequence[Operand]]
@@ -37,8 +37,6 @@ _NAMES = {
     "evict_policy": "evict_priority",
 }
 _OPTIONAL = "multicast_mask", "cache_hint", "override.upper_stride"
-# Casts that hold for any pointer: CTA memory is part of the cluster's, and a tensor map is generic.
-_WIDENS = {"ptr addrspace(7)": ["ptr addrspace(3)"], "ptr": [f"ptr addrspace({n})" for n in (1, 4, 101)]}
 
 
 def _name(slot: Slot) -> str:
@@ -60,7 +58,7 @@ def choose(
             chosen[flag] = int(bool(operands.get(_name(slot))))
     for name, value in immediates.items():
         if slots := _slots(signature, name):
-            chosen[slots[0].label] = _immediate(slots[0], value)
+            chosen[slots[0].label] = immediate(name, slots[0], value)
         elif value:
             raise usage_error(f"a {signature.family.about} takes no {name}")
     form = choose_form(model, signature, chosen)
@@ -97,23 +95,8 @@ def _signature(model: Model, family: str, mode: str, operands: Operands) -> Sign
     return next((signature for signature in found if signature.facts.get("mc") == type_), found[0])
 
 
-def _immediate(slot: Slot, value: int | str) -> int:
-    """From its number or its label. `evict_last` is enough for `L2::evict_last`."""
-    param = slot.param
-    for number in param.values or ():
-        label = param.label(number)
-        if value in (number, *([label, label.removeprefix("L2::")] if label else [])):
-            return number
-    raise usage_error(f"{_name(slot)} takes {param.choices()}, not {described(value)}")
-
-
 def _value(signature: Signature, slot: Slot, value: Operand) -> ir.Value:
     group = _slots(signature, _name(slot))
     is_repeated = len(group) > 1 or slot.param.repeat is not None
     label = f"{_name(slot)}[{group.index(slot)}]" if is_repeated else _name(slot)
-    if isinstance(value, int) and slot.type.startswith("i"):
-        return integer(label, value, slot.type)
-    if type_of(value) not in (slot.type, *_WIDENS.get(slot.type, ())):
-        types = listed([*slot.param.types, *_WIDENS.get(slot.type, ())], "or")
-        raise usage_error(f"{label} must be {types}, not {described(value)}")
-    return value
+    return fitted(label, slot, value)

@@ -10,12 +10,11 @@ from llvmlite import ir
 from ..api import TablesLike, model_of
 from ..diagnostics import usage_error
 from ..options import read_target
-from ..tables.availability import lacking
 from ..tables.forms import Form, Hole
-from ..tables.signatures import Signature
+from .calls import call, cast, check_target
 from .choose import Operand, Operands, choose
 from .inline import Input, emit, literal_or_register, register
-from .values import check_position, described, named_type, type_name, type_of
+from .values import check_position, described
 
 
 @dataclass(frozen=True)
@@ -130,28 +129,18 @@ class TensorCopies:
         builder = self._builder
         check_position(builder)
         form, values = choose(self._model, family, mode, operands, immediates)
-        if self._target and not form.lowest_ptx(self._target):
-            refusal = lacking(self._model, form, self._target)
-            raise usage_error(refusal.message, *refusal.help)
-        function = None if self._inline else _declare(builder.module, form.signature)
-        values = [
-            value if type_of(value) == type_ else builder.addrspacecast(value, named_type(type_))
-            for value, type_ in zip(values, form.signature.types, strict=True)
-        ]
-        if function:
-            builder.call(function, list(map(self._as_declared, values, function.function_type.args)))
-        else:
+        check_target(self._model, form, self._target)
+        if self._inline:
+            values = cast(builder, form.signature, values)
             emit(builder, _template(form), [self._input(form, i, values[i]) for i in form.live])
+        else:
+            call(builder, form.signature, values)
 
     def _input(self, form: Form, position: int, value: ir.Value) -> Input:
         """ptxas takes no literal for some operands, so the pattern decides."""
         slot = form.signature.slots[position]
         place = literal_or_register if slot.param.name in form.pattern.literal else register
         return place(slot.label, value, self._short_ptr)
-
-    def _as_declared(self, value: ir.Value, type_: ir.Type) -> ir.Value:
-        """The front end may have declared the intrinsic itself, with typed pointers."""
-        return value if value.type == type_ else self._builder.bitcast(value, type_)
 
 
 def _optional(value: Operand | None) -> list[Operand]:
@@ -182,20 +171,6 @@ def _common(
         "cache_hint": _optional(cache_hint),
         "tensor_map": [tensor_map],
     }
-
-
-def _declare(module: ir.Module, signature: Signature) -> ir.Function:
-    function = module.globals.get(signature.name)
-    if function is None:
-        type_ = ir.FunctionType(ir.VoidType(), [named_type(name) for name in signature.types])
-        return ir.Function(module, type_, signature.name)
-    given = function.function_type.args if isinstance(function, ir.Function) else ()
-    if tuple(map(type_name, given)) != signature.types:
-        message = f"the module already has {signature.name} with other types"
-        raise usage_error(
-            message, f"declare it with ({', '.join(signature.types)}), or leave that to the builder"
-        )
-    return function
 
 
 def _template(form: Form) -> str:

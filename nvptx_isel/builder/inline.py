@@ -50,11 +50,13 @@ def emit(
     pure: bool = False,
     short_ptr: bool = False,
 ) -> tuple[ir.Value, ...]:
+    # With `&` an output shares no register with an input that the template has yet to read.
     letters = {
-        **{f"w{i}": "=" + _letter_of_type(f"w{i}", type_, short_ptr) for i, type_ in enumerate(written)},
-        **{f"rw{i}": "=" + _letter(f"rw{i}", value, short_ptr) for i, value in enumerate(updated)},
+        **{f"w{i}": "=&" + _letter_of_type(f"w{i}", type_, short_ptr) for i, type_ in enumerate(written)},
+        **{f"rw{i}": "=&" + _letter(f"rw{i}", value, short_ptr) for i, value in enumerate(updated)},
         **{f"r{i}": letter for i, (_, letter) in enumerate(inputs)},
     }
+    clobbers = [] if pure else ["~{memory}"]
     ties = [str(len(written) + i) for i in range(len(updated))]  # An input that shares an output's register.
     results = [*written, *(value.type for value in updated)]
     arguments = [*(value for value, _ in inputs), *updated]
@@ -62,13 +64,13 @@ def emit(
     asm = ir.InlineAsm(
         ir.FunctionType(returns, [value.type for value in arguments]),
         _asm_string(template, list(letters)),
-        ",".join([*letters.values(), *ties, *["~{memory}"] * (not pure)]),
+        ",".join([*letters.values(), *ties, *clobbers]),
         side_effect=not pure,
     )
     call = builder.call(asm, arguments, attrs=("nounwind", "readnone" if pure else "convergent"))
     if len(results) > 1:
         return tuple(builder.extract_value(call, i) for i in range(len(results)))
-    return (call,) * len(results)
+    return (call,) if results else ()
 
 
 def register(label: str, value: ir.Value, short_ptr: bool) -> Input:

@@ -4,8 +4,30 @@ from __future__ import annotations
 
 from llvmlite import ir
 
-from ..diagnostics import usage_error
-from ..ir.syntax import address_space
+from ..diagnostics import listed, usage_error
+from ..ir.syntax import address_space, vector
+from ..tables.signatures import Slot
+
+
+class _BFloat(ir.Type):  # type: ignore[misc]
+    """llvmlite has no such type."""
+
+    def __str__(self) -> str:
+        return "bfloat"
+
+    def __repr__(self) -> str:
+        return "bfloat"
+
+    def __eq__(self, other: object) -> bool:
+        return str(other) == "bfloat"
+
+    def __hash__(self) -> int:
+        return hash("bfloat")
+
+
+_FLOATS = {"half": ir.HalfType(), "bfloat": _BFloat(), "float": ir.FloatType(), "double": ir.DoubleType()}
+# Casts that hold for any pointer. A shared one also widens to a generic one, unless it is to a tensor map.
+_WIDENS = {"ptr addrspace(7)": ["ptr addrspace(3)"], "ptr": [f"ptr addrspace({n})" for n in (1, 4, 101)]}
 
 
 def type_name(type_: ir.Type) -> str:
@@ -16,8 +38,12 @@ def type_name(type_: ir.Type) -> str:
 
 
 def named_type(name: str) -> ir.Type:
-    space = address_space(name)
-    return ir.IntType(int(name[1:])) if space is None else ir.PointerType(addrspace=space)
+    space, (lanes, element) = address_space(name), vector(name)
+    if space is not None:
+        return ir.PointerType(addrspace=space)
+    if lanes:
+        return ir.VectorType(named_type(element), lanes)
+    return _FLOATS[name] if name in _FLOATS else ir.IntType(int(name[1:]))
 
 
 def type_of(value: object) -> str | None:
@@ -36,6 +62,43 @@ def integer(label: str, number: int, type_: str) -> ir.Constant:
     if not -(1 << bits - 1) <= number < 1 << bits:
         raise usage_error(f"{label} is {number}, which does not fit {type_}")
     return ir.Constant(ir.IntType(bits), int(number))
+
+
+def immediate(label: str, slot: Slot, value: object) -> int:
+    """From its number or its label. `evict_last` is enough for `L2::evict_last`."""
+    param = slot.param
+    if isinstance(value, ir.Constant):
+        value = value.constant
+    for number in param.values or ():
+        name = param.label(number)
+        if isinstance(value, int | str) and value in (
+            number,
+            *([name, name.removeprefix("L2::")] if name else []),
+        ):
+            return number
+    raise usage_error(f"{label} takes {param.choices()}, not {described(value)}")
+
+
+def fitted(label: str, slot: Slot, value: object) -> ir.Value:
+    """A value for a slot. A pointer may still need its cast."""
+    if isinstance(value, int) and slot.type.startswith("i"):
+        return integer(label, value, slot.type)
+    if isinstance(value, int | float) and slot.type in ("half", "float", "double"):
+        try:
+            constant = ir.Constant(named_type(slot.type), float(value))
+            str(constant)
+        except OverflowError:
+            raise usage_error(f"{label} is {value}, which does not fit {slot.type}") from None
+        return constant
+    widened = _WIDENS.get(slot.type, [])
+    if slot.type == "ptr" and slot.param.name != "tmap":
+        widened = [*widened, "ptr addrspace(3)"]
+    if type_of(value) not in (slot.type, *widened):
+        types = listed(
+            dict.fromkeys([*(slot.param.types if slot.param.overloaded else [slot.type]), *widened]), "or"
+        )
+        raise usage_error(f"{label} must be {types}, not {described(value)}")
+    return value
 
 
 def check_position(builder: ir.IRBuilder) -> None:

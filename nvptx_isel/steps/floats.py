@@ -72,4 +72,8 @@ def reflection(source: Source, target: Target, floats: Floats) -> dict[str, int]
     elif flushes is None:
         flushes = bool(re.search(r'"denormal-fp-math(?:-f32)?"\s*=\s*"preserve-sign', source.text))
     is_precise = flag("nvvm-reflect-prec-sqrt") if floats.prec_sqrtf32 is None else floats.prec_sqrtf32
-    return {"__CUDA_ARCH": target.sm * 10, "__CUDA_FTZ": int(flushes), "__CUDA_PREC_SQRT": int(bool(is_precise))}
+    return {
+        "__CUDA_ARCH": target.sm * 10,
+        "__CUDA_FTZ": int(flushes),
+        "__CUDA_PREC_SQRT": int(bool(is_precise)),
+    }

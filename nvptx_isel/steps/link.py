@@ -9,7 +9,6 @@ from ..diagnostics import CompileError, about_file
 from ..ir.header import reference_to
 from ..ir.source import Source
 from ..ir.symbols import Symbols
-from ..ir.syntax import fresh_prefix, unmask
 from ..options import Options
 from ..tables.rules import Target
 from . import failures

@@ -10,9 +10,13 @@ _LOCAL = re.compile(r"define\s+(?:internal|private)\b")
 
 
 def find(subject: Subject) -> Iterator[Repair]:
-    kernels = [kernel for kernel in subject.symbols.kernels if _LOCAL.match(subject.source.masked, kernel.start)]
+    kernels = [
+        kernel for kernel in subject.symbols.kernels if _LOCAL.match(subject.source.masked, kernel.start)
+    ]
     for kernel in kernels:
-        yield Repair(kernel.name_span[0], [reference_to(subject.source, kernels)] if kernel is kernels[0] else [])
+        yield Repair(
+            kernel.name_span[0], [reference_to(subject.source, kernels)] if kernel is kernels[0] else []
+        )
 
 
 WORKAROUND = Workaround(find)

@@ -1,0 +1,177 @@
+"""Small random functions of LLVM IR without undefined behaviour, rich in the shapes that LLVM folds."""
+
+from __future__ import annotations
+
+import random
+
+PARAMETERS = ["i64", "i64", "i32", "i32", "i16", "i8", "float", "double"]
+_INTEGERS = ["i1", "i8", "i16", "i24", "i32", "i32", "i64", "i64", "i128"]
+_FLOATS = {"half": "i16", "bfloat": "i16", "float": "i32", "double": "i64"}
+_SUFFIXES = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}
+_ORDERINGS = ["olt", "ole", "ogt", "oge", "ult", "ule", "ugt", "uge", "oeq", "une"]
+
+
+def _width(type_: str) -> int:
+    return int(_FLOATS.get(type_, type_)[1:])
+
+
+class _Function:
+    def __init__(self, dice: random.Random) -> None:
+        self.dice = dice
+        self.lines: list[str] = []
+        self.values = [(type_, f"%p{i}") for i, type_ in enumerate(PARAMETERS)]
+
+    def define(self, type_: str, instruction: str, keep: bool = True) -> str:
+        """A value that may be poison is not kept for others to use."""
+        name = f"%v{len(self.lines)}"
+        self.lines.append(f"{name} = {instruction}")
+        if keep:
+            self.values.append((type_, name))
+        return name
+
+    def constant(self, type_: str) -> str:
+        if type_ in _FLOATS:
+            return self.dice.choice(["0.0", "-0.0", "0.0", "1.0", "-1.0", "0.5"])
+        bits = _width(type_)
+        return str(self.dice.choice([0, 1, -1, 2, 7, 100, bits - 1, bits, 1 << bits - 1]) % (1 << bits))
+
+    def convert(self, given: str, value: str, type_: str) -> str:
+        if given == type_:
+            return value
+        if given in _FLOATS and type_ in _FLOATS:
+            if _width(given) == _width(type_):
+                return self.convert("float", self.convert(given, value, "float"), type_)
+            opcode = "fpext" if _width(given) < _width(type_) else "fptrunc"
+        elif given in _FLOATS:
+            narrow = type_ if _width(type_) <= 64 else "i64"
+            name = f"llvm.fpto{self.dice.choice('su')}i.sat.{narrow}.{_SUFFIXES[given]}"
+            return self.convert(narrow, self.define(narrow, f"call {narrow} @{name}({given} {value})"), type_)
+        elif type_ in _FLOATS:
+            opcode = self.dice.choice(["sitofp", "uitofp"])
+        else:
+            opcode = "trunc" if _width(given) > _width(type_) else self.dice.choice(["sext", "zext"])
+        return self.define(type_, f"{opcode} {given} {value} to {type_}")
+
+    def pick(self, type_: str, may_be_constant: bool = True) -> str:
+        if may_be_constant and self.dice.random() < 0.3:
+            return self.constant(type_)
+        alike = [value for value in self.values if (value[0] in _FLOATS) == (type_ in _FLOATS)]
+        return self.convert(*self.dice.choice(self.dice.choice([alike[-2:], alike, self.values])), type_)
+
+    def arithmetic(self, type_: str) -> None:
+        opcode = self.dice.choice(["add", "sub", "mul", "and", "or", "xor"])
+        self.define(type_, f"{opcode} {type_} {self.pick(type_)}, {self.pick(type_)}")
+
+    def extreme(self, type_: str) -> None:
+        name = self.dice.choice(["smin", "smax", "umin", "umax", "uadd.sat", "ssub.sat"])
+        self.define(
+            type_,
+            f"call {type_} @llvm.{name}.{type_}({type_} {self.pick(type_)}, {type_} {self.pick(type_)})",
+        )
+
+    def choice(self, type_: str) -> None:
+        predicate = self.dice.choice(["eq", "ne", "slt", "sge", "ult", "ugt"])
+        condition = self.define("i1", f"icmp {predicate} {type_} {self.pick(type_)}, {self.pick(type_)}")
+        self.define(type_, f"select i1 {condition}, {type_} {self.pick(type_)}, {type_} {self.pick(type_)}")
+
+    def guarded_shift(self, type_: str) -> None:
+        bits = _width(type_)
+        wide = self.dice.choice([one for one in [type_, "i64"] if _width(one) >= bits])
+        amount, value = self.pick(wide, False), self.pick(type_)
+        tests = [
+            f"ult {wide} {amount}, {bits}",
+            f"ugt {wide} {bits}, {amount}",
+            f"uge {wide} {amount}, {bits}",
+        ]
+        test = self.dice.choice(tests) if bits > 1 else f"eq {wide} {amount}, 0"
+        condition = self.define("i1", f"icmp {test}")
+        opcode = self.dice.choice(["shl", "lshr", "ashr"])
+        shifted = self.define(
+            type_, f"{opcode} {type_} {value}, {self.convert(wide, amount, type_)}", keep=False
+        )
+        arms = ["0", shifted] if test.startswith("uge") else [shifted, "0"]
+        self.define(type_, f"select i1 {condition}, {type_} {arms[0]}, {type_} {arms[1]}")
+
+    def into_the_sign(self, type_: str) -> None:
+        sign = self.define(type_, f"ashr {type_} {self.pick(type_, False)}, {_width(type_) - 1}")
+        top = self.define(type_, f"shl nsw {type_} {sign}, {_width(type_) - 1}")
+        self.convert(type_, top, self.dice.choice(["i32", "i64"]))
+
+    def addresses(self, type_: str) -> None:
+        base = self.define("ptr", "inttoptr i64 %p0 to ptr", keep=False)
+        index = self.pick(type_, False)
+        for _ in range(2):
+            used = self.dice.choice([type_, "i64", "i8"])
+            extended = self.convert(used, self.convert(type_, index, used), self.dice.choice([used, "i64"]))
+            kind = next(one for one, name in self.values if name == extended)
+            address = self.define("ptr", f"getelementptr i32, ptr {base}, {kind} {extended}", keep=False)
+            self.define("i64", f"ptrtoint ptr {address} to i64")
+            opcode = self.dice.choice(["add", "add", "sub", "xor", "mul"])
+            index = self.define(type_, f"{opcode} {type_} {index}, {self.constant(type_)}")
+
+    def lanes(self, type_: str) -> None:
+        vector, operands = f"<2 x {type_}>", []
+        for _ in range(2):
+            first = self.define(
+                vector, f"insertelement {vector} poison, {type_} {self.pick(type_)}, i32 0", keep=False
+            )
+            operands.append(
+                self.define(
+                    vector, f"insertelement {vector} {first}, {type_} {self.pick(type_)}, i32 1", keep=False
+                )
+            )
+        result = self.define(
+            vector, f"{self.dice.choice(['add', 'mul', 'xor'])} {vector} {', '.join(operands)}", keep=False
+        )
+        self.define(type_, f"extractelement {vector} {result}, i32 {self.dice.choice('01')}")
+
+    def clamp(self, _: str) -> None:
+        type_ = self.dice.choice([*_FLOATS, "float", "double"])
+        pair = [self.pick(type_, False), self.constant(type_)]
+        compared = self.dice.sample([pair[0], self.dice.choice([pair[1], "0.0"])], 2)
+        condition = self.define("i1", f"fcmp {self.dice.choice(_ORDERINGS)} {type_} {', '.join(compared)}")
+        a, b = self.dice.sample(pair, 2)
+        self.define(type_, f"select i1 {condition}, {type_} {a}, {type_} {b}")
+
+    def rounding(self, _: str) -> None:
+        type_, name = (
+            self.dice.choice(["float", "double"]),
+            self.dice.choice(["trunc", "floor", "fabs", "round"]),
+        )
+        self.define(type_, f"call {type_} @llvm.{name}.{_SUFFIXES[type_]}({type_} {self.pick(type_, False)})")
+
+    def result(self) -> str:
+        """All values are mixed into one. Any NaN counts as 0, since its bits are open."""
+        total = "0"
+        for type_, value in self.values[len(PARAMETERS) :][-5:]:
+            if type_ in _FLOATS:
+                is_nan = self.define("i1", f"fcmp uno {type_} {value}, 0.0")
+                bits = self.define(_FLOATS[type_], f"bitcast {type_} {value} to {_FLOATS[type_]}")
+                type_ = _FLOATS[type_]
+                value = self.define(type_, f"select i1 {is_nan}, {type_} 0, {type_} {bits}")
+            spread = self.define("i64", f"mul i64 {total}, 31")
+            total = self.define("i64", f"add i64 {spread}, {self.convert(type_, value, 'i64')}")
+        return total
+
+
+def random_function(name: str, dice: random.Random) -> str:
+    function = _Function(dice)
+    shapes = [
+        function.arithmetic,
+        function.arithmetic,
+        function.extreme,
+        function.choice,
+        function.guarded_shift,
+        function.into_the_sign,
+        function.addresses,
+        function.lanes,
+        function.clamp,
+        function.clamp,
+        function.rounding,
+    ]
+    for _ in range(dice.randint(1, 3)):
+        dice.choice(shapes)(dice.choice(_INTEGERS))
+    result = function.result()
+    parameters = ", ".join(f"{type_} %p{i}" for i, type_ in enumerate(PARAMETERS))
+    body = "".join(f"  {line}\n" for line in function.lines)
+    return f"define i64 @{name}({parameters}) {{\n{body}  ret i64 {result}\n}}\n"
