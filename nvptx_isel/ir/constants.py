@@ -12,6 +12,8 @@ from .syntax import integer_width, read_integer, read_operand, split, vector
 
 UNDEFINED = "undef", "poison"
 _DEEPEST = 30
+_PLUS_ZERO = re.compile(r"\+?0+(?:\.0*)?(?:[eE][-+]?\d+)?|0x[HR]?0+")
+_MINUS_ZERO = re.compile(r"-0+\.0*(?:[eE][-+]?\d+)?|0x[HR]8000|0x80{15}")
 
 _SIGNED: dict[str, Callable[[int, int], int]] = {
     "add": operator.add,
@@ -125,3 +127,14 @@ def integers(function: Function | None, type_: str, value: str, depth: int = 0) 
     element = vector(type_)[1]
     numbers = (read_integer(element, lane) for lane in lanes(function, type_, value, depth))
     return {number for number in numbers if number is not None}
+
+
+def zeros(function: Function, type_: str, value: str) -> set[str]:
+    """The signs of the zeros among the lanes of a value."""
+    expression = function.expression(value)
+    if expression and expression.opcode == "fneg" and not expression.operands[0][1].startswith("%"):
+        return {"+" if sign == "-" else "-" for sign in zeros(function, *expression.operands[0])}
+    literals = lanes(function, type_, value)
+    return {
+        sign for sign, zero in (("+", _PLUS_ZERO), ("-", _MINUS_ZERO)) if any(map(zero.fullmatch, literals))
+    }

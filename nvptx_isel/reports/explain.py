@@ -11,7 +11,7 @@ from ..options import Options
 from ..steps.asm import match_statement
 from ..steps.compile import Work, generated
 from ..steps.conclude import in_order, unresolved
-from ..steps.errata import work_around
+from ..steps.errata import KINDS, KINDS_OF_THE_OPTIMISER, Applied, work_around
 from ..steps.finish import finish
 from ..steps.lower import MARK, lower
 from ..steps.prepare import prepare
@@ -110,15 +110,7 @@ def _compiled(
     workarounds, kernels = list[AppliedWorkaround](), dict[str, Launch]()
     with suppress(CompileError):
         work = Work(selected, prepare(selected, target, options), target, options)
-        applied = work.prepared.applied
-        if (
-            options.link or options.optimize
-        ):  # LLVM has printed the module anew, so look in the user's text too.
-            own = work_around(lower(selected.units[0], options, MARK, []), target, options).applied
-            kinds = {one.kind for one in applied}
-            applied = [one for one in own if one.kind in kinds] + [
-                one for one in applied if one.kind not in {o.kind for o in own}
-            ]
+        applied = _with_lines(work)
         places = dict.fromkeys((one.source.line_of(one.at), one.kind) for one in applied)
         workarounds = [
             AppliedWorkaround(kind=kind, line=line) for line, kind in sorted(places, key=lambda p: p[0] or 0)
@@ -129,3 +121,18 @@ def _compiled(
                 finish(code.ptx, target.name, code.version, code.has_full_debug, True).ptx, target.name
             )
     return tuple(workarounds), kernels
+
+
+def _with_lines(work: Work) -> list[Applied]:
+    """Once LLVM has printed a module anew, only the user's text can say where a trigger stands."""
+    selected, prepared, target, options = work
+    if not options.link and not options.optimize:
+        return prepared.applied
+    lowered = lower(selected.units[0], options, MARK, [])
+    needed = {one.kind for one in prepared.applied}
+    kinds = {kind: KINDS[kind] for kind in KINDS if kind in needed}
+    if options.optimize:
+        kinds |= KINDS_OF_THE_OPTIMISER
+    own = work_around(lowered, target, options, kinds=kinds).applied
+    placed = {one.kind for one in own}
+    return [*own, *(one for one in prepared.applied if one.kind not in placed)]

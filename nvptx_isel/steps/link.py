@@ -12,6 +12,7 @@ from ..ir.symbols import Symbols
 from ..options import Options
 from ..tables.rules import Target
 from . import failures
+from .errata import KINDS_OF_THE_OPTIMISER, work_around
 from .libraries import LIBDEVICE, Unit
 from .lower import lower
 from .machine import machine, sendable, settings
@@ -25,21 +26,27 @@ def link(lowered: Source, selected: Selected, target: Target, options: Options, 
     if not options.link and not options.optimize:
         return lowered
     unit, *others = selected.units
+
+    def mended(source: Source) -> Source:
+        kinds = KINDS_OF_THE_OPTIMISER if options.optimize else {}
+        return work_around(source, target, options, kinds=kinds).source
+
     libraries: list[str | bytes] = [
-        sendable(verified(lower(one, options, mark, []), one, options)) for one in others
+        sendable(mended(verified(lower(one, options, mark, []), one, options))) for one in others
     ]
     if len(others) < len(options.link):
         libraries.append(_libdevice(lowered.name))
+    sent = with_kernels_kept(mended(lowered))
     request = (
         "link",
-        sendable(with_kernels_kept(lowered)),
+        sendable(sent),
         libraries,
         machine(unit.triple, target, selected.version, options),
         options.optimize,
     )
     reply = pool.ask(request, options.timeout, settings(lowered, target, options))
     if reply.status != "ok":
-        raise CompileError(*failures.describe_failure(unit.module.source, lowered, reply, options))
+        raise CompileError(*failures.describe_failure(unit.module.source, sent, reply, options))
     return Source(_KEPT.sub("", reply.text), lowered.name, has_lines=False)
 
 

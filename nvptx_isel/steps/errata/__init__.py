@@ -33,7 +33,7 @@ KINDS = {
     "i1-to-bf16": ["sitofp & bfloat"],
     "i128": ["itofp", "fptoui", "fptosi", "lround.", "lrint."],
     "zero-clamp": ["fcmp & select"],
-    "shift-guard": ["icmp & shl", "icmp & lshr"],
+    "shift-guard": ["icmp & shl", "icmp & lshr", "icmp & ashr"],
     "shl-nsw": ["shl & nsw"],
     "stride": ["getelementptr"],
     "offset": ["getelementptr"],
@@ -42,6 +42,9 @@ KINDS = {
     "cluster-scope": ["syncscope & cluster"],
     "atomic-order": ["atomicrmw", "seq_cst & 128"],
 }
+
+# These mend the optimiser itself, so they come before it.
+KINDS_OF_THE_OPTIMISER = {"zero-widened": ["fpext & fcmp"]}
 
 
 class Applied(NamedTuple):
@@ -57,11 +60,17 @@ class Mended(NamedTuple):
     applied: list[Applied]
 
 
-def work_around(source: Source, target: Target, options: Options, only_ir: bool = False) -> Mended:
+def work_around(
+    source: Source,
+    target: Target,
+    options: Options,
+    only_ir: bool = False,
+    kinds: dict[str, list[str]] = KINDS,
+) -> Mended:
     """`only_ir` leaves out what needs an option of LLVM or a change to the PTX."""
     subject = Subject(source, target, options.short_ptr)
     settings, patches, applied = dict[str, str](), [], list[Applied]()
-    for kind, clues in KINDS.items():
+    for kind, clues in kinds.items():
         if not any(all(part in subject.source.text for part in clue.split(" & ")) for clue in clues):
             continue
         workaround: Workaround = import_module(f".{kind.replace('-', '_')}", __name__).WORKAROUND

@@ -21,7 +21,7 @@ def find(subject: Subject) -> Iterator[Repair]:
         for (_, amount), bound in zip(operands, reversed(operands), strict=True):
             if amount.startswith("%") and integers(function, *bound) & _BOUNDS:
                 guarded.add((function, _uncast(function, amount)))
-    for opcode in ("shl", "lshr") if guarded else ():
+    for opcode in ("shl", "lshr", "ashr") if guarded else ():  # LLVM makes an lshr of some ashr.
         for shift in subject.instructions(opcode):
             type_, amount = shift.expression.operands[-1]
             width = integer_width(type_)

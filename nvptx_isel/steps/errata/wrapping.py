@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...ir.asm import pointer_bytes
+from ...ir.constants import integers
 from ...ir.expressions import Expression
 from ...ir.instructions import Instruction
 from ...ir.symbols import Function
@@ -58,8 +59,7 @@ def _wraps(expression: Expression, flag: str) -> bool:
     if not flag:
         return True
     if expression.opcode == "xor":  # With the sign bit it is an addition.
-        return any(
-            operand.startswith(("-", "splat", "<", "u0x")) or operand in ("128", "32768", "2147483648")
-            for _, operand in expression.operands
-        )
+        is_one_bit = integer_width(expression.operands[0][0]) == 1
+        constants = (number for operand in expression.operands for number in integers(None, *operand))
+        return any(number < 0 or is_one_bit for number in constants)
     return expression.opcode != "or" and flag not in expression.flags

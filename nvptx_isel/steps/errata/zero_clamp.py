@@ -7,7 +7,7 @@ that is `noundef`.
 import re
 from collections.abc import Iterator
 
-from ...ir.constants import lanes
+from ...ir.constants import zeros
 from ...ir.expressions import Expression
 from ...ir.instructions import Instruction
 from ...ir.symbols import Function
@@ -15,8 +15,6 @@ from ...ir.syntax import type_suffix
 from .common import Repair, Subject, Workaround
 
 _OF_FLOATS = r"[^,=]*,\s*(?:<\s*\d+\s+x\s+)?(?:half|bfloat|float|double)\b"
-_PLUS_ZERO = re.compile(r"\+?0+(?:\.0*)?(?:[eE][-+]?\d+)?|0x[HR]?0+")
-_MINUS_ZERO = re.compile(r"-0+\.0*(?:[eE][-+]?\d+)?|0x[HR]8000|0x80{15}")
 
 
 def find(subject: Subject) -> Iterator[Repair]:
@@ -25,17 +23,6 @@ def find(subject: Subject) -> Iterator[Repair]:
             (type_, value), fenced = select.expression.operands[arm], subject.name()
             fence = f"{fenced} = call {type_} @llvm.arithmetic.fence{type_suffix(type_)}({type_} {value})"
             yield Repair(select.at, [select.before(fence), select.with_operand(arm, fenced)])
-
-
-def _zeros(function: Function, type_: str, value: str) -> set[str]:
-    """The signs of the zeros among the lanes of a value."""
-    expression = function.expression(value)
-    if expression and expression.opcode == "fneg" and not expression.operands[0][1].startswith("%"):
-        return {"+" if sign == "-" else "-" for sign in _zeros(function, *expression.operands[0])}
-    literals = lanes(function, type_, value)
-    return {
-        sign for sign, zero in (("+", _PLUS_ZERO), ("-", _MINUS_ZERO)) if any(map(zero.fullmatch, literals))
-    }
 
 
 def _comparison(function: Function, condition: str) -> tuple[Expression | None, bool]:
@@ -55,7 +42,7 @@ def _arm_at_risk(select: Instruction) -> int | None:
     if len(operands) != 3:
         return None
     for arm, other in (1, 2), (2, 1):
-        signs = _zeros(function, *operands[other]) if operands[arm][1].startswith("%") else None
+        signs = zeros(function, *operands[other]) if operands[arm][1].startswith("%") else None
         compare, is_negated = _comparison(function, operands[0][1]) if signs else (None, False)
         if not signs or not compare or len(compare.operands) != 2:
             continue
@@ -65,7 +52,7 @@ def _arm_at_risk(select: Instruction) -> int | None:
             if (
                 predicate not in ("lt", "le", "gt", "ge")
                 or not is_x
-                or not _zeros(function, *compare.operands[zero])
+                or not zeros(function, *compare.operands[zero])
             ):
                 continue
             takes_x_if_true = (arm == 1) != is_negated
