@@ -18,7 +18,7 @@ ROOT = TESTS.parent
 EXAMPLES = ROOT / "docs" / "examples"
 RUBIN = EXAMPLES / "rubin.ll"
 KERNELS = sorted((TESTS / "kernels").glob("*.ll"))
-COMMAND = [sys.executable, "-P", "-m", "nvptx_isel"]  # -P: the installed package, whatever the directory.
+COMMAND = [sys.executable, "-P", "-m", "nvptx_isel"]
 TENSOR = "llvm.nvvm.cp.async.bulk.tensor"
 
 needs_ptxas = pytest.mark.skipif(
@@ -63,9 +63,10 @@ def run(*words, stdin="", cwd=None, env=None):
     )
 
 
-def diagnose(source, cpu="sm_107f", function=check_ir, **options):
+def diagnose(source, cpu="sm_107f", function=check_ir, ignore="sync", **options):
+    """Most sources here are fragments, which keep no protocol."""
     try:
-        return function(source, cpu, **options).diagnostics
+        return function(source, cpu, ignore=ignore, **options).diagnostics
     except CompileError as error:
         return error.diagnostics
 
@@ -86,6 +87,11 @@ def copies(ptx):
 
 def bodies(ptx):
     return re.findall(r"^\{\n(.*?)// -- End function", ptx, re.M | re.S)
+
+
+def body_of(ptx):
+    """The code of the last function, without comments."""
+    return re.sub("//.*", "", bodies(ptx)[-1])
 
 
 def assemble(ptx, tmp_path):

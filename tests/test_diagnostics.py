@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from sketches import protocol_examples
 from support import TENSOR, diagnose, kernel, load, store
 
 from nvptx_isel import CompileError, compile_ir
@@ -23,6 +24,9 @@ OLD_DEBUG_INFO = """!llvm.dbg.cu = !{!0}
 !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1)
 !1 = !DIFile(filename: "a", directory: "")
 """
+
+CLASHING_FLAG = b'!llvm.module.flags = !{!0}\n!0 = !{i32 1, !"a", i32 2}'
+HINT = '!0 = !{i32 1, !1}\n!1 = !{!"nvvm.l1_eviction", !"last"}'
 
 # A code, what is special about the case, the source, and the options.
 CASES = [
@@ -53,16 +57,24 @@ CASES = [
     ("ptx-version", "call", kernel(CTA_LOAD), {"cpu": "sm_90", "ptx": 80}),
     ("ptx-version", "target", "", {"ptx": 90}),
     ("newer-ir", "type", kernel("%v = load b8, ptr %map"), {}),
-    ("newer-ir", "operand", kernel("call void @llvm.nvvm.tcgen05.alloc.cg1.p3(p3 %s, i32 32, i1 true)"), {}),
     ("invalid-ir", "", kernel("%y = add i32 %z, 1", "%z = add i32 %x, 1"), {}),
-    ("cannot-select", "", kernel("call void @llvm.nvvm.tcgen05.wait.ld()"), {"cpu": "sm_90"}),
-    ("llvm", "", kernel('call void asm sideeffect "", "y"(i32 %x)'), {}),
     (
-        "llvm",
-        "byval with short pointers",
-        "define i32 @f(ptr byval(i32) %p) {\n %v = load i32, ptr %p\n ret i32 %v\n}",
-        {"short_ptr": True},
+        "cannot-select",
+        "",
+        kernel("%r = call i32 @llvm.nvvm.atomic.add.gen.i.sys.i32.p0(ptr %map, i32 1)"),
+        {"cpu": "sm_52"},
     ),
+    ("llvm", "", kernel('call void asm sideeffect "", "y"(i32 %x)'), {}),
+    ("link", "", '!llvm.module.flags = !{!0}\n!0 = !{i32 1, !"a", i32 1}', {"link": [CLASHING_FLAG]}),
+    (
+        "needs-libdevice",
+        "",
+        kernel("%v = load float, p1 %g", "%r = call float @llvm.exp.f32(float %v)", "store float %r, p1 %g"),
+        {},
+    ),
+    ("unsupported", "", kernel(parameters="i96 %x"), {}),
+    ("cache-hint", "", kernel("store i32 0, p3 %s, !mem.cache_hint !0") + HINT, {}),
+    ("table-value", "", "", {"tables": "mistyped"}),
     ("ptxas", "", "", {}),
     ("misaligned", "", kernel("%p = getelementptr i8, p3 @tile, i32 48", store("%p")), {}),
     ("tensor-map-space", "", kernel(store(), parameters=BYVAL), {}),
@@ -109,6 +121,11 @@ def test_the_whole_text(code, source, options, snapshot, tmp_path, monkeypatch):
     Path("tables/patterns").mkdir(parents=True)
     Path("tables/patterns/mine.toml").write_text('version = 1\n[pattern.s2g]\nopcod = "x"\n')
 
+    Path("mistyped/patterns").mkdir(parents=True)
+    Path("mistyped/patterns/mine.toml").write_text(
+        'version = 1\n[requires]\nwide_mask = [{ feature = "rubin", when.mc = ["i23"] }]'
+    )
+
     def build(source, cpu, **options):
         result = compile_ir(source, cpu, **options)
         return result.cubin("./no-such-ptxas") if code == "ptxas" else result
@@ -119,7 +136,9 @@ def test_the_whole_text(code, source, options, snapshot, tmp_path, monkeypatch):
 
 
 def test_every_code_has_a_case():
-    assert {code for code, *_ in CASES} == set(CODES)
+    """The rules of the protocol have theirs in test_docs.py, and ptxas's in reports/test_launch.py."""
+    elsewhere = {*protocol_examples(), "ptxas-warning", "ptxas-log", "shared-size"}
+    assert {code for code, *_ in CASES} == set(CODES) - elsewhere
 
 
 def test_every_bad_call_is_reported_once_and_gets_no_warning():

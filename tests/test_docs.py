@@ -5,7 +5,10 @@ import shlex
 
 import pytest
 from generate_reference import pages
-from support import ROOT, run
+from sketches import module, protocol_examples, warnings
+from support import ROOT, diagnose, run
+
+from nvptx_isel.steps.errata import KINDS, KINDS_OF_THE_OPTIMISER
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -20,7 +23,7 @@ def blocks(language):
 
 
 def test_the_reference_pages_are_current():
-    on_disk = {path: path.read_text("utf-8") for path in (ROOT / "docs" / "reference").iterdir()}
+    on_disk = {path: path.read_text("utf-8") for path in (ROOT / "docs" / "reference").rglob("*.md")}
     assert on_disk == pages(), "run tools/generate_reference.py"
 
 
@@ -38,6 +41,19 @@ def test_python_examples_meet_their_own_assertions(block, monkeypatch):
     monkeypatch.chdir(ROOT)
     assert "\nassert " in block
     exec(block, {})
+
+
+@pytest.mark.parametrize("code", protocol_examples())
+def test_a_broken_kernel_gets_its_warning_and_the_mended_one_none(code, snapshot):
+    broken, mended = protocol_examples()[code]
+    (warning,) = diagnose(module(broken), "sm_90a", ignore=())
+    assert (warning.code, warnings(mended)) == (code, [])
+    assert f"{warning.line}: {warning.message}\n{warning.help[0]}" == snapshot
+
+
+def test_the_page_of_errata_has_every_kind():
+    page = (ROOT / "docs" / "errata.md").read_text("utf-8")
+    assert set(re.findall(r"^\| `([\w-]+)` \|", page, re.M)) == {*KINDS, *KINDS_OF_THE_OPTIMISER}
 
 
 def test_the_how_to_shows_the_real_tables():

@@ -4,9 +4,10 @@ import subprocess
 import sys
 
 import pytest
-from nvptx_isel.ptxas import find_ptxas
 from run_llvm_tests import run_test
 from support import ROOT, TESTS
+
+from nvptx_isel.backend.toolkit import find_ptxas
 
 EMPTY = "define void @f() { ret void }\n"
 

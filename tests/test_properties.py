@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from support import KERNELS, RUBIN, TESTS
 
 from nvptx_isel import CompileError, compile_ir, upgrade_ir
+from nvptx_isel.backend.process import Reply
+from nvptx_isel.steps.failures import describe_death
 
 PATHS = [
     RUBIN,
@@ -14,6 +16,7 @@ PATHS = [
     *(path for path in KERNELS if path.stat().st_size < 6000),
 ]
 TOKEN = re.compile(r'[%@!c]?"[^"]*"|;.*|/\*.*?\*/|[-+\w.$%@!#]+:?|\s+|.')
+CRASH = re.compile(r"without a message|Assertion|UNREACHABLE|\w+Error\b")
 GAPS = [" ", "\t", "\n", "\r\n  ", ' ; call @llvm.nvvm.cp.async.x("\n', " /* ) float 0.1 ; */ "]
 
 modules = st.sampled_from([TOKEN.findall(path.read_text()) for path in PATHS])
@@ -65,3 +68,19 @@ def test_a_mutant_gives_ptx_or_a_diagnostic(tokens, random, noise):
         assert "\n.target sm_107a" in compile_ir("".join(mutant), "sm_107a").ptx
     except CompileError as error:
         assert any(diagnostic.severity == "error" for diagnostic in error.diagnostics)
+        assert not [d for d in error.diagnostics if is_a_crash(d)]
+
+
+def is_a_crash(diagnostic):
+    """LLVM also ends its process to refuse something, but then it says why."""
+    return diagnostic.code == "limit" or (diagnostic.code == "llvm" and CRASH.search(diagnostic.message))
+
+
+def test_a_crash_is_told_from_a_refusal():
+    def described(text, stderr):
+        return describe_death("k.ll", Reply("died", text, stderr), 1)
+
+    assert is_a_crash(described("signal 11", ""))
+    assert is_a_crash(described("signal 6", "x.cpp:1: f(): Assertion `a' failed."))
+    assert is_a_crash(described("exit status 1", "Traceback (most recent call last):\nKeyError: 1"))
+    assert not is_a_crash(described("exit status 1", "error: couldn't allocate input reg"))

@@ -4,49 +4,19 @@ import os
 import signal
 import subprocess
 import sys
-import time
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 from benchmark import synthetic
-from nvptx_isel.llvm import pool
+from processes import children, fields, is_gone, until
 from support import COMMAND, codes, copies, kernel, needs_proc, store
 
 from nvptx_isel import compile_ir
+from nvptx_isel.backend.children import stop_all
 
 pytestmark = needs_proc
 SOURCE = kernel(store())
 SLOW = synthetic(1, 30_000)
 """LLVM needs far longer for this than any test waits."""
-
-
-def fields(pid):
-    """The state and the parent come first."""
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-
-
-def children(parent):
-    found = []
-    for entry in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            found += [int(entry.name)] * (fields(entry.name)[1] == str(parent))
-    return found
-
-
-def is_gone(pid):
-    try:
-        return fields(pid)[0] == "Z"
-    except OSError:
-        return True
-
-
-def until(condition):
-    for _ in range(6000):
-        if found := condition():
-            return found
-        time.sleep(0.01)
-    pytest.fail("it never happened")
 
 
 def busy_worker(parent):
@@ -72,7 +42,7 @@ def slow_command(tmp_path):
 
 
 def test_one_worker_serves_many_calls_and_a_killed_one_is_replaced():
-    pool.stop_all()
+    stop_all()
     compile_ir(SOURCE, "sm_90")
     (worker,) = children(os.getpid())
     compile_ir(SOURCE, "sm_100a", short_ptr=True)
@@ -84,7 +54,7 @@ def test_one_worker_serves_many_calls_and_a_killed_one_is_replaced():
 
 
 def test_the_time_limit_ends_the_worker():
-    pool.stop_all()
+    stop_all()
     assert codes(SLOW, "sm_90a", compile_ir, timeout=0.2) == ["limit"]
     assert children(os.getpid()) == []
 

@@ -1,16 +1,18 @@
 """The built-in tables are proved, and users' tables are laid over them."""
 
+import re
 import shutil
 
 import pytest
 from support import EXAMPLES, ROOT, TESTS, assemble, codes, copies, kernel, needs_ptxas, run, store
 
-from nvptx_isel import CompileError, Tables, UsageError, compile_ir, list_intrinsics
+from nvptx_isel import CompileError, Tables, UsageError, check_ir, compile_ir, list_intrinsics
 from nvptx_isel.tables.load import built_in
 from nvptx_isel.tables.prove import prove
 
 FAMILY = '[intrinsic.mine]\nname = "llvm.nvvm.mine"\nparams = [{ name = "a", type = "i32" }]\n'
 PATTERN = '[pattern.mine]\nopcode = "nanosleep.u32"\noperands = "a"\n'
+MISTYPED = '[requires]\nwide_mask = [{ feature = "rubin", when.mc = ["i23"] }]'
 FLAG = FAMILY.replace("}]", '}, { name = "f", type = "i32", range = [0, 2] }]')
 
 
@@ -32,7 +34,7 @@ def tables(tmp_path, monkeypatch):
 def test_the_built_in_tables_by_enumeration():
     model = built_in()
     prove(model)
-    tensor = [signature for signature in model.signatures() if ".tensor." in signature.name]
+    tensor = [signature for signature in model.main.signatures() if ".tensor." in signature.name]
     assert len({s.name.removesuffix(".i16").removesuffix(".i32") for s in tensor}) == 231
     assert (len(tensor), sum(len(list(signature.domain())) for signature in tensor)) == (261, 5765)
 
@@ -40,7 +42,8 @@ def test_the_built_in_tables_by_enumeration():
 def test_the_how_to_gives_llvm_24s_text():
     result = run(EXAMPLES / "transpose.ll", "-mcpu=sm_90", "--tables", EXAMPLES / "tables")
     assert result.stdout == (TESTS / "reference" / "transpose.ptx").read_text()
-    assert codes(EXAMPLES / "transpose.ll", function=compile_ir) == ["unknown-intrinsic"]
+    (selection,) = compile_ir(EXAMPLES / "transpose.ll", "sm_90", tables=EXAMPLES / "tables").selections
+    assert str(EXAMPLES) in selection.rows[0], "a user's family wins over the built-in one"
     assert codes(EXAMPLES / "transpose.ll", "sm_72", tables=EXAMPLES / "tables") == ["target-feature"]
 
 
@@ -63,6 +66,37 @@ def test_format_1_still_opens():
         == "demo.pick.b64.last.x2 result[0], result[1], [from], extra, {lanes[0], lanes[1]};"
     )
     assert (result.ptx_version, [d.code for d in result.diagnostics]) == ("9.6", ["copy-size"])
+
+
+def test_format_2_still_opens():
+    """It must never be edited either."""
+    source = kernel(
+        "%r = call <2 x float> @llvm.demo.scale.x2.f32(<2 x float> splat (float 1.0), i8 3, i32 40, i32 16)",
+        "store <2 x float> %r, p1 %g",
+    )
+    result = compile_ir(source, "sm_100a", tables=TESTS / "tables_v2")
+    assert re.search(
+        r"cvt.u8.u16 %by_in, %rs1;\s+demo.scale.x2.f32 \t\{%r1, %r2\}, \{%r3, %r3\}, %by_in, 40, 16, _;",
+        result.ptx,
+    )
+    assert result.ptx_version == "9.1"
+
+
+@pytest.mark.parametrize(
+    "row", ['[[hazard]]\ncheck = "copy-size"\noperands = ["mc"]\nwhy = "x"\nwhen.mc = ["i23"]', MISTYPED]
+)
+def test_a_value_that_no_call_has_is_an_error_and_in_format_1_a_warning(row, tables, tmp_path):
+    (warning,) = check_ir(kernel(), "sm_90", tables=tables(patterns=row)).diagnostics
+    assert (warning.code, warning.file, "i23" in warning.message, "when.mc" in str(warning)) == (
+        "table-value",
+        "mine/patterns/a.toml",
+        True,
+        True,
+    )
+    (tmp_path / "mine/patterns/a.toml").write_text(f"version = 2\n{row}")
+    if "hazard" in row:
+        with pytest.raises(CompileError, match="i23"):
+            Tables("mine")
 
 
 def test_replacing_a_pattern_touches_nothing_else(tables):
@@ -88,7 +122,7 @@ def test_a_directory_without_tables(tmp_path):
 @pytest.mark.parametrize(
     ("intrinsics", "patterns"),
     [
-        pytest.param("version = 2", "", id="a later format"),
+        pytest.param("version = 3", "", id="a later format"),
         pytest.param("[intrinsic", "", id="not TOML"),
         pytest.param(FAMILY, "", id="no pattern"),
         pytest.param("", PATTERN, id="no family"),

@@ -6,6 +6,7 @@ import pytest
 from support import TESTS, assemble, bodies, copies, diagnose, needs_ptxas, recorded
 
 from nvptx_isel import compile_ir, describe_intrinsic, list_intrinsics, supports, upgrade_ir
+from nvptx_isel.tables.load import built_in
 
 each_group = pytest.mark.parametrize("group", ["tensor", "bulk"])
 TARGETS = {row["target"]: row["ptxas_lowest_ptx"] for row in recorded("targets.tsv")}
@@ -43,10 +44,11 @@ def test_the_signatures_are_llvms():
         name: [(type_, (int(low), int(high)) if low else None) for type_, _, low, high in parameters]
         for name, parameters in (signatures("tensor") | signatures("bulk")).items()
     }
+    copies_names = {signature.name for signature in built_in().main.signatures()}
     ours = {
         i.name: [(p.type, p.range) for p in i.parameters]
         for i in list_intrinsics()
-        if i.family != "mbarrier_init"
+        if i.family != "mbarrier_init" and i.name in copies_names
     }
     assert ours == theirs
 
@@ -75,10 +77,11 @@ def test_there_are_no_other_forms(group):
 
 @each_group
 def test_each_target_has_what_both_llvm_and_ptxas_take(group):
+    known = {intrinsic.name: intrinsic for intrinsic in list_intrinsics()}
     for llvm, ptxas in zip(
         recorded(f"{group}/accepts-llvm.tsv"), recorded(f"{group}/accepts-ptxas.tsv"), strict=True
     ):
-        (intrinsic,) = (i for i in list_intrinsics(llvm["name"]) if i.name == llvm["name"])
+        intrinsic = known[llvm["name"]]
         names = [parameter.name for parameter in intrinsic.parameters if parameter.range]
         immediates = dict(zip(names, map(int, re.findall(r"\d", llvm["immediates"])), strict=True))
         ours = supports(llvm["name"], "sm_90", immediates).targets

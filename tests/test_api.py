@@ -10,7 +10,8 @@ from llvmlite import binding
 from support import RUBIN, TESTS, codes, copies, kernel, store
 
 import nvptx_isel
-from nvptx_isel import CompileError, UsageError, builder, compile_ir, ptxas
+from nvptx_isel import CompileError, UsageError, builder, compile_ir
+from nvptx_isel.backend import ptxas
 
 SOURCE = kernel(store("%s"))
 FATAL = kernel('call void asm sideeffect "", "y"(i32 %x)')
@@ -22,7 +23,7 @@ def test_the_public_names(snapshot):
     signatures = {
         item.__name__: " ".join(inspect.signature(item).parameters)
         for item in public
-        if item is not UsageError
+        if item is not UsageError and item is not builder.TENSOR_MAP
     }
     assert signatures == snapshot
 

@@ -12,7 +12,10 @@ from support import COMMAND, RUBIN, TESTS, copies, kernel, load, needs_ptxas, ru
 
 from nvptx_isel import compile_ir
 
-GOOD, BAD, RISKY = kernel(store()), kernel(load(validate=6)), kernel(store("@bar"))
+DRAIN = (
+    "call void @llvm.nvvm.cp.async.bulk.commit.group() call void @llvm.nvvm.cp.async.bulk.wait.group(i32 0)"
+)
+GOOD, BAD, RISKY = kernel(store(), DRAIN), kernel(load(validate=6)), kernel(store("@bar"), DRAIN)
 
 
 def on_a_terminal(*words, env=None):
@@ -38,6 +41,10 @@ def on_a_terminal(*words, env=None):
         ("-mcpu=sm_90a -nvptx-short-ptr --O3 -o -", {"short_ptr": True, "opt": 3}),
         ("-mcpu=sm_90a -target-abi=shortptr", {"short_ptr": True}),
         ("-mcpu=sm_90a --nvptx-short-ptr=false", {}),
+        (
+            "-mcpu=sm_90a -optimize -fp-contract fast -nvptx-prec-sqrtf32=0 -nvptx-prec-divf32=1",
+            {"optimize": True},
+        ),
     ],
 )
 def test_llc_flags(flags, options):
@@ -62,6 +69,9 @@ def test_the_target_can_come_from_the_module():
         "-mattr=+avx",
         "-Wno-such",
         "-j0",
+        "-fp-contract=never",
+        "-nvptx-prec-divf32=7",
+        "-filetype=obj",
         "--check --explain",
         "a b",
     ],

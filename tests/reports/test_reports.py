@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 
 import pytest
+from sketches import module
 from support import RUBIN, TENSOR, kernel, load, run
 
 from nvptx_isel import UsageError, describe_intrinsic, explain_ir, list_intrinsics, list_targets, supports
@@ -18,7 +19,7 @@ LEGACY = kernel(
     "flags", ["--explain -mcpu=sm_90a", "--list *reduce*5d", "--describe g2s.im2col.w.3d.i32", "--targets"]
 )
 def test_text(flags, snapshot):
-    result = run(*flags.split(), stdin=LEGACY)
+    result = run(*flags.split(), "-Wno-sync", stdin=LEGACY)
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout == snapshot
 
@@ -49,6 +50,20 @@ def test_json_has_the_librarys_objects(flags, member, objects):
     assert document["version"] == 1
     assert document[member]
     assert document[member] == json.loads(json.dumps([asdict(one) for one in objects()]))
+
+
+def test_the_text_about_asm_barriers_workarounds_and_launches(snapshot):
+    sketch = [
+        "@leader mbarrier.init.shared.b64 [bar], 1;",
+        "bar.sync 0;",
+        "@leader mbarrier.arrive.expect_tx.shared.b64 _, [bar], 1024;",
+        "@leader cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [tile], [data], 1024, [bar];",
+        "mbarrier.try_wait.parity.shared.b64 p, [bar], 0; @!p bra again;",
+        "%old = atomicrmw add ptr %map, i32 1 acquire",
+    ]
+    result = run("--explain", "-mcpu=sm_90a", stdin=module(sketch))
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout == snapshot
 
 
 def test_a_refusal_is_explained_on_standard_error():

@@ -108,9 +108,7 @@ def test_names_that_look_like_new_syntax_are_left_alone():
     "source",
     [
         kernel("%v = atomicrmw elementwise fadd ptr %map, <2 x float> zeroinitializer monotonic"),
-        kernel(attributes="memory(target_mem: read) "),
-        kernel("%v = call float @llvm.nvvm.fadd.f32(float 1.0, float 1.0, i32 4)"),
-        kernel("%v = call half @llvm.nvvm.f2f16.rn(float 1.0, i1 true)"),
+        kernel("%v = atomicrmw fmaximumnum ptr %map, float 1.0 monotonic"),
     ],
 )
 def test_what_has_no_equivalent_is_refused(source):
