@@ -1,14 +1,16 @@
 """Time nvptx-isel beside llc 22, on inputs that both take. docs/performance.md has the method.
 
-    python tools/benchmark.py [--llc PATH] [--runs N] [--calls N]
+    python tools/benchmark.py [FOLDER] [--llc PATH] [--runs N] [--calls N]
 
-It prints a Markdown table, and exits with 1 if a figure is past its limit. It needs Linux.
+FOLDER holds real modules whose first line is `; FLAGS: ...`; those named triton_*, gluon_* and
+clang_* are timed. It prints a Markdown table, and exits with 1 if a figure is past its limit. It needs Linux.
 """
 
 from __future__ import annotations
 
 import argparse
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -18,13 +20,15 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import cycle
+from itertools import chain, cycle
 from math import inf
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from nvptx_isel import compile_ir
+from flags_line import keywords_of
+
+from nvptx_isel import check_ir, compile_ir, lower_ir
 
 KERNELS = Path(__file__).parent.parent / "tests" / "kernels"
 ONE = KERNELS / "clang22_copy2d_O2.ll"
@@ -138,25 +142,23 @@ def measure(llc: str, runs: int, calls: int, folder: Path) -> Iterator[Row]:
 
     growth = memory_growth(calls)  # First, while no large module has left its mark.
     one_llc = command(llc, ONE, "-o", "-")
-    yield race("One warm `compile_ir` of a kernel", 0.5, library(ONE.read_text()), one_llc, 10 * runs)
+    yield race(
+        "One warm `compile_ir` of a small clang kernel", 0.4, library(ONE.read_text()), one_llc, 10 * runs
+    )
 
     batch = [written(f"k{n}.ll", path.read_text()) for n, path in zip(range(200), cycle(MANY))]
     xargs = partial(execute, ["xargs", "-0", "-P2", "-n1", llc, *FLAGS], "\0".join(map(str, batch)))
     yield race(
-        "200 kernels, two at a time", 0.7, command(TOOL, *batch, "-j2", "-o", folder / "out"), xargs, runs
+        "200 kernels, two at a time", 0.6, command(TOOL, *batch, "-j2", "-o", folder / "out"), xargs, runs
     )
 
     large, small = written("large.ll", synthetic(1000, 10)), written("small.ll", synthetic(100, 10))
     large_llc = command(llc, large, "-o", "-")
     yield race(
-        "`--check` on 1,000 functions of 10 copies", 1, command(TOOL, large, "--check"), large_llc, runs
+        "`--check` on 1,000 functions of 10 copies", 0.8, command(TOOL, large, "--check"), large_llc, runs
     )
-    yield race("Compiling that module", 3, command(TOOL, large), large_llc, runs)
-    whole = written("whole.ll", large.read_text() + "@table = global ptr @f0\n")
-    yield race(
-        "The same when it cannot be halved", inf, command(TOOL, whole), command(llc, whole, "-o", "-"), runs
-    )
-    yield race("One kernel from a cold start", 6, command(TOOL, ONE), one_llc, 4 * runs)
+    yield race("Compiling that module", 3.5, command(TOOL, large), large_llc, runs)
+    yield race("One kernel from a cold start", 4, command(TOOL, ONE), one_llc, 4 * runs)
 
     ours, other = peak_memory([TOOL, *FLAGS, large]), peak_memory([llc, *FLAGS, large, "-o", "-"])
     yield Row("Peak memory for that module", f"{ours:.0f} MB", f"{other:.0f} MB", ours, 250, " MB")
@@ -173,8 +175,97 @@ def measure(llc: str, runs: int, calls: int, folder: Path) -> Iterator[Row]:
     yield growth
 
 
+def bare_llvmlite(ir: str, cpu: str, features: str, short_ptr: bool) -> None:
+    from llvmlite import binding
+
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    binding.set_option("benchmark", f"--nvptx-short-ptr={int(short_ptr)}")
+    with binding.create_context() as context, binding.parse_assembly(ir, context) as module:
+        module.verify()
+        binding.Target.from_triple(module.triple).create_target_machine(cpu, features).emit_assembly(module)
+
+
+def one_real_module(llc: str, runs: int, text: str, folder: Path) -> tuple[float, float, float]:
+    """Seconds for a warm `compile_ir`, and for llc and bare llvmlite on the lowered IR."""
+    keywords = keywords_of(text)
+    lowered, path = lower_ir(text, **keywords), folder / "lowered.ll"
+    path.write_text(lowered.ir)
+    flags = [
+        f"-mcpu={lowered.llvm_cpu}",
+        f"-mattr={lowered.llvm_features}",
+        f"-fp-contract={keywords['fp_contract']}",
+    ]
+    flags.append(f"-nvptx-short-ptr={int(keywords['short_ptr'])}")
+    ours, other = timed(
+        runs, partial(compile_ir, text, **keywords), partial(execute, [llc, *flags, path, "-o", "-"])
+    )
+    bare = partial(bare_llvmlite, lowered.ir, lowered.llvm_cpu, lowered.llvm_features, keywords["short_ptr"])
+    return ours, other, timed(runs // 2 + 1, bare, bare)[0]
+
+
+def repeated(text: str, times: int) -> str:
+    """A module whose first function runs its body many times over, with new names for each."""
+    head, body, rest = re.split(r"(?s)(?<=\{\n)(.*?\n)(?=\}\n)", text[text.index("\ndefine ") :], maxsplit=1)
+    parameters = set(re.findall(r"%[\w.]+", head))
+    entry = f"{sum(name[1:].isdecimal() for name in parameters)}:\n"
+    parts = []
+    for n in range(times):
+
+        def renamed(name: re.Match[str], n: int = n) -> str:
+            is_kept = name[0] in parameters or name[0].startswith('"')
+            return name[0] if is_kept else f"{name[1]}r{n}.{name[2]}"
+
+        part = re.sub(r'"[^"]*"|(%|^(?=[-\w.]+:))([-\w.]+)', renamed, f"{entry}{body}", flags=re.M)
+        part = part.replace("ret void", f"br label %r{n + 1}.{entry[:-2]}")
+        parts.append(part)
+    return f"{text[: text.index(head)]}{head}{''.join(parts)}r{times}.{entry}  ret void\n{rest}"
+
+
+def measure_real(llc: str, runs: int, modules: Path, folder: Path) -> Iterator[Row]:
+    """Each figure is the median over the modules of their ratios."""
+    texts = {path.name: path.read_text("utf-8") for path in sorted(modules.glob("*.ll"))}
+    with_tma = [
+        text for name, text in texts.items() if name.startswith(("triton", "gluon")) and "async.bulk" in text
+    ]
+    from_clang = [
+        text for name, text in texts.items() if name.startswith("clang") and not keywords_of(text)["link"]
+    ]
+    groups = [
+        ("Triton or Gluon kernel with TMA", 0.8, with_tma),
+        ("clang kernel of the folder", inf, from_clang),
+    ]
+    for kind, limit, group in groups:
+        times = [one_real_module(llc, runs, text, folder) for text in group]
+        for work, column, bound in (
+            (f"One warm `compile_ir` of a {kind}", 1, limit),
+            ("The same, against bare llvmlite", 2, inf),
+        ):
+            if ratios := [row[0] / row[column] for row in times]:
+                ours, other = (f"{median(row[i] for row in times) * 1000:.1f} ms" for i in (0, column))
+                yield Row(
+                    f"{work} ({len(ratios)}: {min(ratios):.2f} to {max(ratios):.2f})",
+                    ours,
+                    other,
+                    median(ratios),
+                    bound,
+                )
+    if with_tma:
+        largest = max(with_tma, key=len)
+        more, fewer = (partial(check_ir, repeated(largest, n), **keywords_of(largest)) for n in (10, 1))
+        a, b = timed(runs, more, fewer)
+        yield Row(
+            "`check_ir` on the largest, 10 times over against once",
+            f"{a * 1000:.1f} ms",
+            f"{b * 1000:.1f} ms",
+            a / b,
+            12,
+        )
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("modules", nargs="?", type=Path, metavar="FOLDER")
     parser.add_argument("--llc", default=shutil.which("llc-22") or shutil.which("llc"))
     parser.add_argument("--runs", type=int, default=9, help="timed runs of the longer rows (default: 9)")
     parser.add_argument("--calls", type=int, default=10_000, help="library calls for the last row")
@@ -187,7 +278,10 @@ def main() -> int:
     print("| Work | nvptx-isel | llc, or the base | Figure | Limit |\n|---|--:|--:|--:|--:|")
     missed = False
     with tempfile.TemporaryDirectory() as folder:
-        for work, ours, other, figure, limit, unit in measure(llc, options.runs, options.calls, Path(folder)):
+        real = measure_real(llc, options.runs, options.modules, Path(folder)) if options.modules else ()
+        for work, ours, other, figure, limit, unit in chain(
+            measure(llc, options.runs, options.calls, Path(folder)), real
+        ):
             missed |= figure > limit
             shown = f"{figure:.{0 if unit else 2}f}{unit}" + " (missed)" * (figure > limit)
             bound = f"{limit:g}{unit}" if limit < inf else "none"

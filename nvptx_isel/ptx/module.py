@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .tokens import NAME, without_comments
 
-FUNCTION = "// -- Begin function "
+END_FUNCTION = "// -- End function\n"
 BEGIN_ASM, END_ASM = "\t// begin inline asm\n", "\t// end inline asm\n"
 
 _ASM = re.compile(
@@ -49,7 +49,7 @@ def kernel_name(function: str) -> str | None:
     if "\n// Start of file scope" in function[:body]:
         function = function.partition("// End of file scope")[2]
         body = function.find("\n{\n")
-    heads = _OWN_HEAD.findall(function, 0, body)  # Prototypes may come first.
+    heads = _OWN_HEAD.findall(function, 0, max(body, 0))  # Prototypes may come first.
     return heads[-1][1] if heads and heads[-1][0] == "entry" else None
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ..ptx.module import BEGIN_ASM, END_ASM, FUNCTION, kernel_name, split_asm
+from ..ptx.module import BEGIN_ASM, END_ASM, END_FUNCTION, kernel_name, split_asm
 from ..ptx.tokens import REGISTER, without_comments
 from ..tables.rules import version_text
 from .lower import MARK
@@ -27,12 +27,12 @@ def finish(ptx: str, cpu: str, version: int, has_full_debug: bool, is_verbose: b
     debug = r"\2" if has_full_debug else ""
     ptx = _HEADER.sub(rf".version {version_text(version)}\n.target {cpu}\1{debug}", ptx, count=1)
     has_lines = "\t.loc\t" in ptx  # Debug information can name registers, so they keep their numbers.
-    kernels, pieces = [], list[str]()
-    for piece in ptx.split(FUNCTION):
+    kernels, pieces = [], []
+    for piece in ptx.split(END_FUNCTION):
         is_ours = MARK in piece
         if is_ours:
             piece = piece.replace(f"{BEGIN_ASM}\t{MARK}", "\t").replace(f"{MARK}\n{END_ASM}", "\n")
-        kernel = kernel_name(piece) if pieces else None
+        kernel = kernel_name(piece)
         if kernel:
             kernels.append(kernel)
         parts = split_asm(piece)
@@ -41,7 +41,7 @@ def finish(ptx: str, cpu: str, version: int, has_full_debug: bool, is_verbose: b
         if is_ours and len(parts) == 1 and not has_lines and _is_straight(piece):
             piece = _renumber(piece)
         pieces.append(piece)
-    ptx = FUNCTION.join(pieces)
+    ptx = END_FUNCTION.join(pieces)
     return Finished(ptx if is_verbose else _terse(ptx), tuple(kernels))
 
 

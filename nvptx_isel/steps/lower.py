@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from operator import attrgetter
 
-from ..ir.expressions import lead_in
+from ..ir.expressions import FAST_MATH
 from ..ir.instructions import instruction_at
 from ..ir.source import Edit, Source
 from ..ir.syntax import Operand, fresh_prefix, unmask
@@ -32,6 +32,8 @@ _ATTRIBUTES = {
     "pure": f"{_ALWAYS} memory(none)",
 }
 _SYMBOL = re.compile(r"@.*|getelementptr(?!.*(?:-|addrspacecast|inttoptr|ptrto)).*@.*", re.S)
+_CALL_TAIL = re.compile(r"(?:\s*#\d+)*+(?=\s*(?:[,%]|#dbg|(?:call|tail|notail|ret|br|store|fence)\b))")
+_FLAG = re.compile(rf"\s(?:{FAST_MATH})\b")
 _kind_of = attrgetter("kind")
 
 
@@ -106,38 +108,24 @@ class _Lowering:
         if form.older:
             name, kept = form.older
             arguments = ", ".join([f"{operands[i].type} {values[operands[i]]}" for i in kept])
-            flags = re.match(
-                r"call(?:\s+(?:fast|n[a-z]{2,3}|arcp|contract|afn|reassoc)\b)*",
-                self._source.masked[call.keyword : call.callee],
-            )
-            return [
-                (
-                    call.keyword,
-                    call.end,
-                    f"{flags[0] if flags else 'call'} {form.signature.returns} @{name}({arguments})",
-                )
-            ]
+            flags = "".join(_FLAG.findall(self._source.masked, call.keyword, call.callee))
+            return [(call.keyword, call.end, f"call{flags} {form.signature.returns} @{name}({arguments})")]
         kinds = "".join(map(_kind_of, operands))
         if "@" in kinds:
             kinds = "".join(map(_finer_kind, operands))
         asm, group = template(form, kinds, self._short_ptr, self._mark), self._group(form.pattern.effects)
-        edits = []
-        if loose := [operands[i] for i in asm.unused if operands[i][:2] not in parameters]:
-            # A freeze generates no code, yet LLVM checks that its value exists and has this type.
-            start, stem = lead_in(self._source.masked, call.keyword)[0], f"{self._prefix}{call.callee}.unused"
-            checks = (
-                f"{stem}{i} = freeze {operand.type} {values[operand]} " for i, operand in enumerate(loose)
-            )
-            edits.append((start, start, "".join(checks)))
-        if asm.is_direct:
-            arguments = ", ".join([lead + values[operands[i]] for i, lead in asm.arguments])
-            edits.append((call.keyword, call.end, f"{asm.head}({arguments}) {group}"))
-        elif instruction := instruction_at(self._symbols, call.keyword):
-            texts = [values[operand] for operand in operands]
-            edits.append(
-                instruction.replaced(*carried_call(form, asm, texts, group, f"{self._prefix}{call.callee}"))
-            )
-        return edits
+        if not asm.is_direct:
+            texts, stem = [values[operand] for operand in operands], f"{self._prefix}{call.callee}"
+            instruction = instruction_at(self._symbols, call.keyword)
+            return [instruction.replaced(*carried_call(form, asm, texts, group, stem))] if instruction else []
+        text = f"{asm.head}({', '.join([lead + values[operands[i]] for i, lead in asm.arguments])}) {group}"
+        loose = [operands[i] for i in asm.unused if operands[i][:2] not in parameters]
+        if loose and self._mark and (tail := _CALL_TAIL.match(self._source.masked, call.end)):
+            # A bundle generates no code. It keeps dropped operands alive for as long as LLVM 24's call
+            # does, which decides the order of the instructions, and it has LLVM check their types.
+            bundle = ", ".join([f"{operand.type} {values[operand]}" for operand in loose])
+            return [(call.keyword, tail.end(), f'{text}{tail[0]} [ "unused"({bundle}) ]')]
+        return [(call.keyword, call.end, text)]
 
 
 def _finer_kind(operand: Operand) -> str:

@@ -51,6 +51,7 @@ def prepare(selected: Selected, target: Target, options: Options) -> Prepared:
 def portable_ir(selected: Selected, target: Target, options: Options) -> str:
     """For a front end's own LLVM 22, so with the workarounds that are IR and no others."""
     unit = selected.units[0]
+    verified(lower(unit, options, MARK, []), unit, options)  # Only this one shows LLVM the dropped operands.
     linked = link(lower(unit, options, "", selected.alignments.edits), selected, target, options, "")
     mended = work_around(contracted(linked, options.floats), target, options, only_ir=True)
-    return verified(mended.source, unit, options).text
+    return mended.source.text

@@ -160,7 +160,7 @@ def test_inline_ptx_derives_constraints_and_returns_results(f, tmp_path):
     template = "cvt.u64.u16 {$w0}, {$r0}; add.s32 {$rw0}, {$rw0}, {$r1}; cvt.rn.f32.f64 {$rw1}, {$r2};"
     results = inline_ptx(f.builder, template, read=[f.h, -7, f.d], write=[I64], read_write=[f.x, f.f])
     assert [result.type for result in results] == [I64, I32, ir.FloatType()]
-    assert '"=l,=r,=f,h,n,d,1,2,~{memory}"' in str(f.builder.module)
+    assert '"=&l,=&r,=&f,h,n,d,1,2,~{memory}"' in str(f.builder.module)
     assert inline_ptx(f.builder, "st.global.u32 [{$r0}], {$r1};", read=[f.g, results[1]]) == ()
     ptx = compiled(f).ptx
     total = ptx.partition("add.s32 ")[2].partition(",")[0]

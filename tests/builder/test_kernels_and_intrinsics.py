@@ -74,7 +74,13 @@ def test_every_family_can_be_called_by_its_name(builder):
 def test_immediates_by_name_by_label_and_in_their_place(builder):
     for rounding in 0, "rz":
         builder.store(
-            call_intrinsic(builder, "fadd", ir.Constant(ir.FloatType(), 1), 2.5, rounding=rounding),
+            call_intrinsic(
+                builder,
+                "fadd",
+                builder.sitofp(builder.function.args[2], ir.FloatType()),
+                2.5,
+                rounding=rounding,
+            ),
             builder.function.args[1],
         )
     call_intrinsic(builder, "bulk.wait.group", pending=3)

@@ -1,5 +1,7 @@
 """Warnings speak of what the IR shows, and of nothing else."""
 
+import re
+
 import pytest
 from support import codes, diagnose, kernel, load, store
 
@@ -155,7 +157,7 @@ def test_only_rubin_scatters_to_negative_coordinates():
 
 def test_align_shared_fixes_what_it_can():
     source = kernel(store("@loose"), store("@bare"), store("getelementptr (i8, p3 @tile, i32 4)"), head=TYPES)
-    result = compile_ir(source, "sm_90a", align_shared=True)
+    result = compile_ir(source, "sm_90a", align_shared=True, ignore="sync")
     assert [d.code for d in result.diagnostics] == ["aligned-shared", "aligned-shared", "misaligned"]
     assert ".align 128 .b8 loose[4096]" in result.ptx
     assert ".align 128 .b8 bare[256]" in result.ptx
@@ -163,7 +165,68 @@ def test_align_shared_fixes_what_it_can():
 
 def test_warnings_can_be_errors_or_off():
     source = kernel(store("@bar", coordinate=-1))
-    assert codes(source, ignore=["misaligned"]) == ["negative-coordinate"]
+    assert codes(source, ignore=["misaligned", "sync"]) == ["negative-coordinate"]
     with pytest.raises(CompileError) as raised:
-        check_ir(source, "sm_90", werror=["misaligned"])
+        check_ir(source, "sm_90", werror=["misaligned"], ignore="sync")
     assert [d.severity for d in raised.value.diagnostics] == ["error", "warning"]
+
+
+BULK = "call void @llvm.nvvm.cp.async.bulk.shared.cta.to.global(p1 %g, p3 {}, i32 16, i64 0, i1 0)"
+
+
+@pytest.mark.parametrize(
+    ("align", "call"),
+    [
+        (128, store("{}")),
+        (16, BULK),
+        (8, "call void @llvm.nvvm.cp.async.ca.shared.global.8(p3 {}, p1 %g)"),
+        (8, load(barrier="{}")),
+        (8, "call void @llvm.nvvm.mbarrier.init.p3(p3 {}, i32 1, i32 0)"),
+        (16, "call void @T.prefetch.tile.override.addr.1d(ptr %map, p1 {}, i32 0, i64 0, i1 0)"),
+        (64, store(tmap="{}")),
+    ],
+)
+def test_each_rule_of_alignment_fires_at_half_its_limit(align, call):
+    pointer = re.search(r"(p\d|ptr) \{\}", call)[1]
+    space = "addrspace(3)" if pointer == "p3" else "addrspace(1)"
+    base = "addrspacecast (p1 @base to ptr)" if pointer == "ptr" else "@base"
+    head = f"@base = {space} global [512 x i8] undef, align 128\n"
+    for offset, wanted in (align, []), (align // 2, ["misaligned"]):
+        assert (
+            codes(
+                kernel(f"%p = getelementptr i8, {pointer} {base}, i32 {offset}", call.format("%p"), head=head)
+            )
+            == wanted
+        )
+
+
+@pytest.mark.parametrize(
+    ("operation", "warns"),
+    [
+        ("xor i32 %even, 2", False),
+        ("or i32 %even, 6", False),
+        ("urem i32 %even, 6", False),
+        ("lshr i32 %four, 1", False),
+        ("mul i32 %even, %x", False),
+        ("xor i32 %odd, 1", False),
+        ("and i32 %x, 6", False),
+        ("xor i32 %even, 1", True),
+        ("or i32 %even, 3", True),
+        ("urem i32 %odd, 4", True),
+        ("urem i32 %even, 3", True),
+    ],
+)
+def test_the_low_bits_of_a_stage_are_followed(operation, warns):
+    source = kernel(
+        "%even = shl i32 %x, 1 %four = shl i32 %x, 2 %odd = add i32 %even, 1",
+        f"%row = {operation}",
+        "%p = getelementptr [64 x i8], p3 @tile, i32 %row",
+        store("%p"),
+    )
+    assert codes(source) == (["misaligned"] if warns else [])
+
+
+def test_a_dynamic_array_is_aligned_if_no_static_variable_precedes_it():
+    head = "@dynamic = external addrspace(3) global [0 x i8], align 16\n"
+    assert codes(kernel(store("@dynamic"), head=head)) == []
+    assert codes(kernel(store("@dynamic"), "store i8 0, p3 @bar", head=head)) == ["misaligned"]

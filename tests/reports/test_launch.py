@@ -86,9 +86,7 @@ def test_the_command_passes_options_to_ptxas(flag, status, said, tmp_path):
 
 @needs_ptxas
 def test_ptxas_can_still_raise_a_version_that_was_left_open():
-    source = kernel(
-        'call void asm sideeffect "fence.proxy.$0;", "i"(ptr @async)', head="@async = global i8 0\n"
-    )
+    source = kernel('call void asm sideeffect "{ .reg .b$0 wide; }", "n"(i32 128)')
     assert compile_ir(source, "sm_90").ptx_version == "7.8"
     assert compile_ir(source, "sm_90").cubin().startswith(b"\x7fELF")
     assert codes(source, "sm_90", lambda *given, **options: compile_ir(*given, ptx=78).assemble()) == [

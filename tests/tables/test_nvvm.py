@@ -129,14 +129,12 @@ def test_an_operand_that_the_instruction_holds_must_be_constant():
     assert codes(kernel("call void @llvm.nvvm.cp.async.bulk.wait.group(i32 %x)")) == ["not-constant"]
 
 
-def test_upgrading_writes_todays_name_and_leaves_the_rest():
+def test_upgrading_leaves_what_llvm_22_selects_as_it_is():
     old = kernel(
         "%r = call float @llvm.nvvm.add.rz.f(float 1.0, float 2.0)", "call void @llvm.nvvm.membar.gl()"
     )
-    new = upgrade_ir(old + "declare void @llvm.nvvm.membar.gl() #0\nattributes #0 = { nounwind }\n")
-    assert "@llvm.nvvm.fadd.f32(" in new
-    assert "declare void @llvm.nvvm.membar.gl() #0" in new
-    assert compile_ir(new, "sm_90").ptx == compile_ir(old, "sm_90").ptx
+    old += "declare float @llvm.nvvm.add.rz.f(float, float)\ndeclare void @llvm.nvvm.membar.gl() nounwind\n"
+    assert upgrade_ir(old) == old
 
 
 def test_the_reports_cover_them():

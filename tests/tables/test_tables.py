@@ -76,14 +76,18 @@ def test_format_2_still_opens():
     )
     result = compile_ir(source, "sm_100a", tables=TESTS / "tables_v2")
     assert re.search(
-        r"cvt.u8.u16 %by_in, %rs1;\s+demo.scale.x2.f32 \t\{%r1, %r2\}, \{%r3, %r3\}, %by_in, 40, 16, _;",
+        r"cvt.u8.u16 %by_in, %rs1;\s+demo.scale.x2.f32 \t\{%r2, %r3\}, \{%r1, %r1\}, %by_in, 40, 16, _;",
         result.ptx,
     )
     assert result.ptx_version == "9.1"
 
 
 @pytest.mark.parametrize(
-    "row", ['[[hazard]]\ncheck = "copy-size"\noperands = ["mc"]\nwhy = "x"\nwhen.mc = ["i23"]', MISTYPED]
+    "row",
+    [
+        '[[hazard]]\ncheck = "copy-size"\noperands = ["mc"]\nwhy = "x"\nlimit = 16\nwhen.mc = ["i23"]',
+        MISTYPED,
+    ],
 )
 def test_a_value_that_no_call_has_is_an_error_and_in_format_1_a_warning(row, tables, tmp_path):
     (warning,) = check_ir(kernel(), "sm_90", tables=tables(patterns=row)).diagnostics

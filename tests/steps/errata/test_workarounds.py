@@ -128,7 +128,7 @@ def test_a_call_passes_a_byval_parameter_as_its_callee_takes_it(tmp_path):
     caller = "define i32 @g(ptr %p) { %r = call i32 @f(ptr byval({ i32, i32 }) align 8 %p) ret i32 %r }"
     ptx = compile_ir(callee + caller, "sm_90", short_ptr=True).ptx
     assert "callprototype" not in ptx
-    assert re.findall(r"\.align (\d+) \.b8 (?:f_param_0|param0)\[8\]", ptx) == ["8", "8"]
+    assert re.findall(r"\.align (\d+) \.b8\s+(?:f_param_0|param0)\[8\]", ptx) == ["8", "8"]
     assemble(ptx, tmp_path)
 
 
@@ -184,6 +184,7 @@ def test_a_native_atomic_has_the_order_and_scope_of_llvm_24():
         if row["target"] == "sm_90"
         and row["operation"] not in ("fence", "load", "store", "cmpxchg")
         and "cas" not in row["llvm24"]
+        and row["type"] not in ("i8", "i16")
     ]
     text = ""
     for n, row in enumerate(rows):

@@ -162,6 +162,7 @@ TRIGGERS = {
             "double",
             "%x = fpext float %f to double",
             "%c = fcmp ogt double %x, 0.0",
+            "store volatile i1 %c, ptr addrspace(3) null",
             "%r = select i1 %c, double 0.0, double %x",
         ),
         r"fcmp oge",
