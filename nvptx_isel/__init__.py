@@ -26,7 +26,15 @@ if TYPE_CHECKING:
     from .reports.launch import Launch
     from .reports.selections import Argument, Need, Selection
 else:
-    _HOMES = "diagnostics", "reports.selections", "reports.catalog", "reports.launch", "api", "backend.ptxas"
+    _HOMES = (
+        "diagnostics",
+        "reports.selections",
+        "reports.catalog",
+        "reports.launch",
+        "api",
+        "reports.explain",
+        "backend.ptxas",
+    )
 
     def __getattr__(name: str) -> object:
         """Import on first use, so that the command can start LLVM before it loads anything else."""

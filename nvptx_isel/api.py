@@ -15,7 +15,6 @@ from .limits import DEFAULT_TIMEOUT
 from .options import Options, make_options, read_target, read_version, with_code
 from .reports import catalog
 from .reports.catalog import Description, Intrinsic, Support, TargetInfo
-from .reports.explain import Explanation
 from .reports.launch import Launch, launches
 from .reports.selections import Selection, selections
 from .steps.machine import stand_in
@@ -26,6 +25,7 @@ from .tables.rules import version_text
 
 if TYPE_CHECKING:
     from .backend.ptxas import Cubin
+    from .reports.explain import Explanation
 
 
 class _Module(Protocol):

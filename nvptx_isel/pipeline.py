@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .diagnostics import Diagnostic
 from .hazards.operands import align_shared
 from .ir.source import Source
 from .options import Options
-from .reports.explain import Explanation, explain
 from .steps.compile import Work, generated
 from .steps.conclude import concluded, unresolved, with_earlier_findings
 from .steps.finish import finish
@@ -20,6 +19,9 @@ from .steps.select import Selected, select
 from .steps.upgrade import upgrade
 from .steps.warn import find_hazards
 from .tables.rules import Target
+
+if TYPE_CHECKING:
+    from .reports.explain import Explanation
 
 
 class Outcome(NamedTuple):
@@ -72,6 +74,8 @@ def compile_module(source: Source, options: Options) -> Outcome:
 
 def explain_module(source: Source, options: Options) -> Explanation:
     """Errors are part of the explanation."""
+    from .reports.explain import explain
+
     selected = _select(source, options)
     return explain(selected, find_hazards(selected, flatten(selected, options), options), options)
 

@@ -57,9 +57,9 @@ class AsmCall(NamedTuple):
     def text(self) -> str:
         return unescape(unmask(self.template))
 
-    def operands(self, source: Source) -> list[Operand | None]:
+    def operands(self, source: Source, reader: OperandReader) -> list[Operand | None]:
         end = closing(source.masked, self.opening) if self.opening else -1
-        arguments = OperandReader().read_list(source.masked[self.opening + 1 : end - 1]) if end > 0 else ()
+        arguments = reader.read_list(source.masked[self.opening + 1 : end - 1]) if end > 0 else ()
         return numbered(unmask(self.constraints), arguments)
 
 

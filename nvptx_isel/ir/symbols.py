@@ -29,6 +29,7 @@ _NEXT_ENTITY = re.compile(
 )
 _ALIGN = re.compile(rf"{START}align[\s(]+(\d{{1,12}})", re.A)
 _REFERENCE = re.compile(rf"@{NAME}", re.A)
+_MOST_SEARCHES = 30
 _BRACE = re.compile("[{}]")
 
 
@@ -72,6 +73,7 @@ class Function:
         self.start = head.start()
         self.end = end
         """Where the next function begins."""
+        self._searches = 0
         self._expressions: dict[str, Expression | None] = {}
 
     @property
@@ -108,17 +110,26 @@ class Function:
         return set(map(plain_name, set(_REFERENCE.findall(self._text, *self.body))))
 
     @cached_property
-    def definitions(self) -> dict[str, int]:
-        """Where the instruction that defines each value begins."""
+    def _definitions(self) -> dict[str, int]:
         found = _LOCAL.finditer(self._text, self._head.end(), self.end)
         return {plain_name(definition[1]): definition.end() for definition in reversed(list(found))}
+
+    def definition(self, value: str) -> int | None:
+        """Where the instruction that defines a value begins. A few are found faster than all are listed."""
+        self._searches += 1
+        if (
+            self._searches <= _MOST_SEARCHES
+            and (at := self._text.find(f"{value} = ", self.start, self.end)) >= 0
+        ):
+            return at + len(value) + 2
+        return None if plain_name(value) in self.parameters else self._definitions.get(plain_name(value))
 
     def expression(self, value: str) -> Expression | None:
         """The instruction that defines a value, or the constant expression that it is."""
         if value not in self._expressions:
             if not value.startswith("%"):
                 self._expressions[value] = read_expression(value)
-            elif start := self.definitions.get(plain_name(value)):
+            elif start := self.definition(value):
                 self._expressions[value] = read_expression(self._text, start)
         return self._expressions.get(value)
 

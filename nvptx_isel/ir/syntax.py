@@ -15,7 +15,7 @@ _HIDE = {code: 0xD800 + code for code in range(128)}
 _SHOW = {hidden: code for code, hidden in _HIDE.items()}
 _STRING_OR_COMMENT = re.compile(r'"([^"]*)("?)|;[^\n]*|/\*.*?(?:\*/|\Z)', re.S)
 
-NAME = r'(?:[-\w.$]+|"[^"]*")'
+NAME = r'(?:[-\w.$]++|"[^"]*+")'
 """What follows `%` or `@`."""
 START = r"(?<![-\w.$%@!#])"
 END = r"(?![-\w.$:])"

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ..diagnostics import CompileError, Diagnostic
+from ..ir.syntax import OperandReader
 from ..options import Options
 from ..steps.asm import match_statement
 from ..steps.compile import Work, generated
@@ -91,12 +92,12 @@ def explain(selected: Selected, hazards: Hazards, options: Options) -> Explanati
 
 
 def _statements(module: Module, model: Model) -> list[AsmStatement]:
-    found = []
+    found, reader = [], OperandReader()
     for asm in module.asm:
         for index, statement in enumerate(asm.statements):
             if _LISTED.match(statement.opcode):
                 groups = (model.group(name) if name else model.main for name in ("", *_GROUPS))
-                match = match_statement(model, groups, asm, index, asm.call.operands(module.source))
+                match = match_statement(model, groups, asm, index, asm.call.operands(module.source, reader))
                 name = match.form.signature.name if match and not match.form.refusal else None
                 line = module.source.position(asm.call.span[0])[0]
                 found.append(AsmStatement(line=line, opcode=statement.opcode, intrinsic=name))

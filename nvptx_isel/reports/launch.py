@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..ptx.module import Definition, Storage, definitions, shared_variables
+from ..ptx.definitions import Definition, Storage, definitions, shared_variables
 
 # ptxas aligns a parameter's address in the constant bank, where the first starts at this byte.
 _FIRST_BYTE = {7: 352, 8: 352, 9: 528}

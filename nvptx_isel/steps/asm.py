@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..diagnostics import Diagnostic
 from ..ir.asm import find_asm
 from ..ir.source import Source
-from ..ir.syntax import Operand, unmask
+from ..ir.syntax import Operand, OperandReader, unmask
 from ..ptx.tokens import Statement, read_operands, statements, with_predicates
 from ..tables.matches import Asm, AsmMatch
 from ..tables.model import Group, Model
@@ -26,7 +26,7 @@ class ReadAsm(NamedTuple):
 
 
 def read_asm(source: Source, model: Model) -> ReadAsm:
-    found = ReadAsm([], [], [])
+    found, reader = ReadAsm([], [], []), OperandReader()
     templates: dict[tuple[str, str], tuple[tuple[Statement, ...], list[int]]] = {}
     for call in find_asm(source):
         key = call.template, call.constraints
@@ -37,7 +37,7 @@ def read_asm(source: Source, model: Model) -> ReadAsm:
         read, copies = templates[key]
         asm = Asm(call, read)
         found.calls.append(asm)
-        numbered = call.operands(source) if copies else []
+        numbered = call.operands(source, reader) if copies else []
         for index in copies:
             match = match_statement(model, [model.main], asm, index, numbered)
             if error := _mistake(source, model, asm, read[index], match):

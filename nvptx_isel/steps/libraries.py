@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+import os
 from typing import NamedTuple
 
 from ..diagnostics import Diagnostic
@@ -11,7 +11,7 @@ from ..ir.source import Edit
 from ..options import Options
 from ..tables.matches import Module
 from .match import match_module
-from .read import read_source
+from .read import read_file, read_source
 from .respell import respell
 
 LIBDEVICE = "libdevice"
@@ -35,12 +35,9 @@ def with_libraries(module: Module, options: Options) -> tuple[Unit, ...]:
     for number, given in enumerate(options.link, 1):
         if isinstance(given, str) and given == LIBDEVICE:
             continue
-        is_file = isinstance(given, str | Path)
-        source = read_source(
-            Path(given) if isinstance(given, str) else given,
-            None if is_file else f"<library {number}>",
-            options.timeout,
-        )
+        is_file = isinstance(given, str | os.PathLike)
+        name = os.fsdecode(given) if isinstance(given, str | os.PathLike) else f"<library {number}>"
+        source = read_source(read_file(name, name) if is_file else given, name, options.timeout)
         libraries.append(match_module(source, options.model))
     used = _used_names(module, libraries) if libraries else set()
     return _unit(module, module, options), *(_unit(one, _restricted(one, used), options) for one in libraries)

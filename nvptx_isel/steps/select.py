@@ -20,7 +20,7 @@ from ..tables.model import Model
 from ..tables.rules import Requirement, Target, lowest_ptx, version_text
 from .libraries import Unit
 from .rounding import roundings
-from .target import demands, module_target, requested_version
+from .target import Demand, demands, module_target, requested_version
 
 _REFLECT = {"@__nvvm_reflect", "@__nvvm_reflect_ocl", "@llvm.nvvm.reflect"}
 
@@ -61,6 +61,13 @@ class _Written(NamedTuple):
     spans: list[Span]
 
 
+class _Needs(NamedTuple):
+    """What a module needs beside its intrinsics."""
+
+    written: list[_Written]
+    demands: list[Demand]
+
+
 def select(units: tuple[Unit, ...], options: Options) -> Selected:
     module, model = units[0].module, options.model
     found = [*model.warnings, *(d for unit in units for d in [*unit.module.diagnostics, *unit.diagnostics])]
@@ -69,17 +76,23 @@ def select(units: tuple[Unit, ...], options: Options) -> Selected:
     target = options.target or module_target(module, model)
     if isinstance(target, Diagnostic):
         return Selected(units, None, 0, frozenset(), (), alignments, (*found, target))
-    lowest = max(target.ptx, *(need for unit in units for need in _versions(unit.used, target, options)))
+    needs = [
+        _Needs(written_instructions(unit.used), list(demands(unit.used.symbols, target, options.short_ptr)))
+        for unit in units
+    ]
+    lowest = max(
+        need for unit, its in zip(units, needs, strict=True) for need in _versions(unit.used, its, target)
+    )
     version = options.ptx or max(lowest, requested_version(module, model))
     if version < target.ptx:
         message = f"{target.name} needs PTX {version_text(target.ptx)} or later, not {version_text(version)}"
         found.append(about_file(module.source.name, "ptx-version", message, help=[version_advice(lowest)]))
         version = lowest
     refused, deferred = set[Form](), []
-    for unit in units:
+    for unit, its in zip(units, needs, strict=True):
         symbols = unit.module.symbols
         may_be_dead = _chosen_by_reflection(symbols)
-        for span, opcode, form, error in _refusals(unit.used, options, target, version, lowest):
+        for span, opcode, form, error in _refusals(unit.used, its, model, target, version, lowest):
             if form:
                 refused.add(form)
             function = symbols.function_at(span[0])
@@ -105,20 +118,20 @@ def written_instructions(module: Module) -> list[_Written]:
     ]
 
 
-def _versions(module: Module, target: Target, options: Options) -> Iterator[int]:
+def _versions(module: Module, needs: _Needs, target: Target) -> Iterator[int]:
     yield target.ptx
     for form in {match.form for match in module.matches}:
         yield form.lowest_ptx(target) or 0
-    for written in written_instructions(module):
+    for written in needs.written:
         yield lowest_ptx(written.rows, target) or 0
-    for demand in demands(module.symbols, target, options.short_ptr):
+    for demand in needs.demands:
         yield demand.version
 
 
 def _refusals(
-    module: Module, options: Options, target: Target, version: int, enough: int
+    module: Module, others: _Needs, model: Model, target: Target, version: int, enough: int
 ) -> Iterator[tuple[Span, str, Form | None, Diagnostic]]:
-    source, model = module.source, options.model
+    source = module.source
     report = partial(_report, source)
     needs = {form: form.lowest_ptx(target) for form in {match.form for match in module.matches}}
     refusals = {
@@ -132,7 +145,7 @@ def _refusals(
             span = match.span(source, refusal.slot)
             yield span, match.form.opcode, match.form, report(refusal, span, label)
     forms = {match.statement: match.form for match in module.asm_matches}
-    for statement, rows, spans in written_instructions(module):
+    for statement, rows, spans in others.written:
         need, form = lowest_ptx(rows, target), forms.get(statement)
         if need and need <= version:
             continue
@@ -141,7 +154,7 @@ def _refusals(
         else:
             refusal = _lacking_in_asm(model, statement, form, target)
         yield from ((span, statement.opcode, form, report(refusal, span)) for span in spans)
-    for what, need, span in demands(module.symbols, target, options.short_ptr) if options.ptx else ():
+    for what, need, span in others.demands:
         if need > version:
             yield span, "", None, report(too_old(what, need, target, version, enough), span)
 

@@ -9,7 +9,7 @@ from functools import cache, partial
 from ..diagnostics import did_you_mean, usage_error
 from . import schema
 from .files import KINDS, Folder, built_in_file, table_files, user_files
-from .model import Group, Index, Model
+from .model import FamilyRow, Group, Index, Model
 from .node import Node
 from .rules import Family, Feature, Hazard, Target
 
@@ -25,29 +25,39 @@ def _files(kind: str, *stems: str) -> list[Node]:
     return [built_in_file(f"{kind}/{stem}.toml") for stem in stems]
 
 
-def _families(
+def _rows(
     intrinsics: Folder, patterns: Folder, features: dict[str, Feature], group: str
-) -> dict[str, Family]:
-    read = {
-        key: schema.read_pattern(node, shared, features) for key, node, shared in patterns.entries("pattern")
-    }
-    known = intrinsics.keyed["intrinsic"]
+) -> dict[str, FamilyRow]:
+    known, printed = (
+        intrinsics.keyed["intrinsic"],
+        {key: (node, shared) for key, node, shared in patterns.entries("pattern")},
+    )
     for key, node in patterns.keyed["pattern"].items():
         if key not in known:
             raise node.error(f"there is no intrinsic {key!r}", did_you_mean(key, known))
-    families = {}
+
+    def read(key: str, node: Node, shared: schema.Shared) -> Family:
+        return schema.read_family(key, node, shared, schema.read_pattern(*printed[key], features), group)
+
+    rows = {}
     for key, node, shared in intrinsics.entries("intrinsic"):
-        if key not in read:
+        if key not in printed:
             raise node.error(f"has no pattern: add [pattern.{key}] to a file in patterns/")
-        families[key] = schema.read_family(key, node, shared, read[key], group)
-    return families
+        names = [
+            node.get("name"),
+            *(row.get("name") for row in node.get("legacy", []).items() if "name" in row),
+        ]
+        rows[key] = FamilyRow(
+            tuple(name.expect(str).partition("{")[0] for name in names), partial(read, key, node, shared)
+        )
+    return rows
 
 
 def _main_group(layers: dict[str, Layers], features: dict[str, Feature]) -> Group:
     """The copies, and users' families."""
     intrinsics, patterns = (Folder(kind, [_files(kind, *_COPIES[kind]), *layers[kind]]) for kind in KINDS)
     return Group(
-        families=_families(intrinsics, patterns, features, ""),
+        rows=_rows(intrinsics, patterns, features, ""),
         respellings=dict(
             row for node in intrinsics.keyed["respell"].values() for row in schema.read_respelling(node)
         ),
@@ -60,7 +70,7 @@ def _main_group(layers: dict[str, Layers], features: dict[str, Feature]) -> Grou
 def _nvvm_group(name: str) -> Group:
     """Users' tables do not reach into these, so a name of theirs cannot clash with a later one of ours."""
     intrinsics, patterns = (Folder(kind, [_files(kind, f"nvvm/{name}")]) for kind in KINDS)
-    return Group(_families(intrinsics, patterns, built_in().features, name))
+    return Group(_rows(intrinsics, patterns, built_in().features, name))
 
 
 def _hazards(layers: Layers, targets: dict[str, Target]) -> list[Hazard]:

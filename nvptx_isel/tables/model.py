@@ -39,38 +39,59 @@ class _Entry(NamedTuple):
     implied: Facts
 
 
+class FamilyRow(NamedTuple):
+    """A family that has not been read yet."""
+
+    stems: tuple[str, ...]
+    """How its names can start."""
+    read: Callable[[], Family]
+
+
 class Group:
-    """Families that are loaded together. Rows are expanded when first asked for."""
+    """Families that are loaded together. Each is read, and its rows expanded, when first asked for."""
 
     def __init__(
         self,
-        families: dict[str, Family],
+        rows: dict[str, FamilyRow],
         respellings: Mapping[str, Respelling] | None = None,
         owned: tuple[str, ...] = (),
         not_owned: tuple[str, ...] = (),
     ) -> None:
-        self.families = families
         self.respellings = respellings or {}
+        self._rows = rows
         self._owned = owned
         self._not_owned = not_owned
+        self._families: dict[str, Family] = {}
+        self._entries: dict[str, dict[str, list[_Entry]]] = {}
         self._signatures: dict[tuple[str, int], list[Signature]] = {}
         self._spellings: dict[str, list[Spelling]] = {}
 
+    def _family(self, key: str) -> Family:
+        return self._families.get(key) or self._families.setdefault(key, self._rows[key].read())
+
     @cached_property
-    def _entries(self) -> dict[str, list[_Entry]]:
+    def families(self) -> dict[str, Family]:
+        return {key: self._family(key) for key in self._rows}
+
+    def _entries_of(self, key: str) -> dict[str, list[_Entry]]:
         """By name, without any overload suffix."""
-        entries: dict[str, list[_Entry]] = {}
-        for family in self.families.values():
+        if key not in self._entries:
+            family, entries = self._family(key), dict[str, list[_Entry]]()
             for form, axes in enumerate(family.forms):
                 entries.setdefault(base_name(family, axes), []).append(_Entry(family, form, None, {}))
                 for legacy in family.legacy:
                     for name, implied in legacy_names(family, axes, legacy):
                         entries.setdefault(name, []).append(_Entry(family, form, legacy, implied))
-        return entries
+            self._entries[key] = entries
+        return self._entries[key]
+
+    def _named(self, name: str) -> list[_Entry]:
+        keys = (key for key, row in self._rows.items() if name.startswith(row.stems))
+        return [entry for key in keys for entry in self._entries_of(key).get(name, ())]
 
     def names(self) -> list[str]:
         """Every name that a call may use, today's and older."""
-        return list(self._entries)
+        return list(dict.fromkeys(name for key in self._rows for name in self._entries_of(key)))
 
     def claims(self, name: str) -> bool:
         return name.startswith(self._owned) and not name.startswith(self._not_owned)
@@ -89,16 +110,16 @@ class Group:
 
     def spellings(self, name: str) -> list[Spelling]:
         """What a call to `name` may look like. A missing or wrong overload suffix is forgiven."""
-        if name in self._entries:
+        if name in self._spellings or self._named(name):
             return self._spellings.get(name) or self._spellings.setdefault(name, list(self._expand(name)))
         base = name[:300]
-        while base not in self._entries and (suffix := _OVERLOAD_SUFFIX.search(base)):
+        while not self._named(base) and (suffix := _OVERLOAD_SUFFIX.search(base)):
             base = base[: suffix.start()]
-        found = self.spellings(base) if base in self._entries else []
+        found = self.spellings(base) if self._named(base) else []
         return [s for s in found if not s.legacy and s.signature.name != base]
 
     def _expand(self, name: str) -> Iterator[Spelling]:
-        for family, form, legacy, implied in self._entries[name]:
+        for family, form, legacy, implied in self._named(name):
             for signature in self.signatures_of(family, form):
                 if legacy:
                     yield from legacy_spellings(signature, legacy, implied)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ..ptx.tokens import Statement, read_operands
@@ -57,7 +56,7 @@ def mnemonics() -> frozenset[str]:
     return frozenset(name for names, _ in _table().get("instruction").entries() for name in names.split("|"))
 
 
-def _find(patterns: list[str], words: list[str]) -> str | None:
+def _find(patterns: list[str], words: tuple[str, ...]) -> str | None:
     for pattern in patterns:
         if pattern in words:
             return pattern
@@ -68,20 +67,18 @@ def _find(patterns: list[str], words: list[str]) -> str | None:
     return None
 
 
-def _matching(rows: list[_Row], words: list[str]) -> Iterator[Need]:
-    for row in rows:
+@lru_cache(maxsize=4096)
+def _matching(mnemonic: str, words: tuple[str, ...]) -> tuple[Need, ...]:
+    matched = []
+    for row in rows_of(mnemonic):
         found = [_find(term, words) for term in row.terms]
         if all(found) and not _find(row.forbidden, words):
-            yield Need(row.requirement, tuple(word for word in found if word))
+            matched.append(Need(row.requirement, tuple(word for word in found if word)))
+    return tuple(matched)
 
 
 def needs(statement: Statement) -> list[Need]:
     mnemonic, *words = statement.words
-    found: list[Need] = []
-    if "%" in statement.operands:
-        found += _matching(rows_of("%"), _SPECIAL_REGISTER.findall(statement.operands))
-    if mnemonic not in mnemonics():
-        return found
     if mnemonic == "cvt":
         words += map("".join, zip(["to:", "from:"], filter(_TYPE.fullmatch, list(words)), strict=False))
     if mnemonic in _COUNTS_OPERANDS:
@@ -91,7 +88,9 @@ def needs(statement: Statement) -> list[Need]:
             words.append("sink")
     if mnemonic == "cp" and statement.predicates.intersection(read_operands(statement.operands).values):
         words.append("predicate")
-    return found + list(_matching(rows_of(mnemonic), words))
+    registers = tuple(_SPECIAL_REGISTER.findall(statement.operands)) if "%" in statement.operands else ()
+    own = _matching(mnemonic, tuple(words)) if mnemonic in mnemonics() else ()
+    return [*(_matching("%", registers) if registers else ()), *own]
 
 
 @cache

@@ -6,7 +6,6 @@ from collections import defaultdict
 from functools import cached_property
 
 from ...ir.expressions import Expression
-from ...ir.syntax import plain_name
 from ..values import Address, Frame, Linear, Values
 from .flow import Block, Flow
 from .steps import Step
@@ -77,7 +76,7 @@ class Kernel:
 
     def home(self, name: str) -> Block | None:
         """The block that defines a value."""
-        at = self.frame.function.definitions.get(plain_name(name))
+        at = self.frame.function.definition(name) if name.startswith("%") else None
         return self.flow.block_at(at) if at else None
 
     def moves(self, step: Step, role: str) -> bool:

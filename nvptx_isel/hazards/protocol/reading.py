@@ -6,14 +6,15 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
+from ...ir.asm import AsmCall
 from ...ir.expressions import Expression, lead_in, read_expression
 from ...ir.layout import Layout
 from ...ir.source import Span
 from ...ir.symbols import Function
-from ...ir.syntax import END, NAME, START, Operand, plain_name, read_integer, unmask
+from ...ir.syntax import END, NAME, START, Operand, OperandReader, plain_name, read_integer, unmask
 from ...ptx.tokens import Statement, integer, read_operands
 from ...tables.matches import Asm, Match, Module
 from ...tables.reverse import UNKNOWN, asm_operand, printed_operands
@@ -66,6 +67,8 @@ class Reader:
         self._text = module.source.masked
         self._layout = layout
         self._meanings: dict[int, list[tuple[int, Meaning]]] = {}
+        self._numbered: dict[int, list[Operand | None]] = {}
+        self._operand_reader = OperandReader()
         self._mentions: dict[Function, Counter[str]] = {}
 
     @cached_property
@@ -115,7 +118,7 @@ class Reader:
 
     def _from_asm(self, function: Function, asm: Asm, index: int, found: Meaning) -> Step:
         statement, before, after = asm.statements[index], asm.statements[:index], asm.statements[index + 1 :]
-        numbered = cache(partial(asm.call.operands, self._module.source))
+        numbered = partial(self._operands, asm.call)
         kinds = found.kinds
         if "wait" in kinds and not any(later.guard for later in after):
             keyword = self._text.rfind("call", 0, asm.call.span[0])
@@ -125,6 +128,11 @@ class Reader:
         step.is_in_asm_loop = any(later.opcode.startswith("bra") for later in after)
         step.guard = lambda: _guard(statement, before, numbered(), asm.call.span[0])
         return step
+
+    def _operands(self, call: AsmCall) -> list[Operand | None]:
+        if call.opening not in self._numbered:
+            self._numbered[call.opening] = call.operands(self._module.source, self._operand_reader)
+        return self._numbered[call.opening]
 
     def _is_used(self, function: Function, keyword: int) -> bool:
         name = lead_in(self._text, keyword)[1]

@@ -8,7 +8,7 @@ from ...ir.source import Edit, Span
 from ...ir.syntax import NAME, Operand, by_value_type, closing, plain_name, read_operand, read_type, spans
 from .common import Repair, Subject, Workaround
 
-_MAY_BE_EMPTY = re.compile(r"[(,]\s*+(?=\{|<\s*\{|\[\s*\d+\s+x|%)")
+_MAY_BE_EMPTY = r"[(,]\s*+(?=\{|<\s*\{|\[\s*\d+\s+x"
 _LIST = re.compile(rf"(?:([@%]{NAME})\s*|(?<=[\w>\]}})])\s+)\(", re.A)
 _BEFORE_CALLEE = re.compile(r"\s*[@%]")
 
@@ -19,7 +19,10 @@ def find(subject: Subject) -> Iterator[Repair]:
         return shape is not None and not shape.size
 
     text = subject.source.masked
-    if not any(is_empty(read_type(text, found.end())[0]) for found in _MAY_BE_EMPTY.finditer(text)):
+    named = "|%" if "type" in text and any(map(is_empty, subject.symbols.types.values())) else ""
+    if not any(
+        is_empty(read_type(text, found.end())[0]) for found in re.finditer(f"{_MAY_BE_EMPTY}{named})", text)
+    ):
         return
     for found in _LIST.finditer(text):
         end = closing(text, found.end() - 1)

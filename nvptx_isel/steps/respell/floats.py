@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import struct
-from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -51,6 +50,7 @@ _CLUES = (
     r"-(?:inf|[qs]?nan)",
     r"\+(?:inf|[qs]?nan)",
 )
+_TYPE = re.compile(rf"{START}({'|'.join(_FORMATS)}){END}", re.A)
 _LONGEST = 4000
 
 
@@ -59,19 +59,23 @@ class _Unfit(Exception):
 
 
 def respell_floats(source: Source) -> Iterator[Edit | Diagnostic]:
-    literals = list(_literals(source.masked))
-    types = sorted(
-        (at.start(), name) for name in _FORMATS if literals for at in find_word(source.masked, name, END)
-    )
-    for literal in literals:
+    text, type_, searched = source.masked, "", 0
+    for literal in sorted(_literals(text), key=re.Match.start):
         # In every construct of the IR, a literal has the float type that was named last.
-        if index := bisect_left(types, (literal.start(), "")):
-            type_ = types[index - 1][1]
-            try:
-                if (old := _respelled(type_, literal[0])) != literal[0]:
-                    yield *literal.span(), old
-            except _Unfit as problem:
-                yield source.report("syntax", f"this {type_} literal {problem}", literal.span())
+        type_, searched = _last_type(text, searched, literal.start()) or type_, literal.start()
+        try:
+            if type_ and (old := _respelled(type_, literal[0])) != literal[0]:
+                yield *literal.span(), old
+        except _Unfit as problem:
+            yield source.report("syntax", f"this {type_} literal {problem}", literal.span())
+
+
+def _last_type(text: str, start: int, end: int) -> str | None:
+    """It mostly stands on the same line."""
+    for first in max(start, text.rfind("\n", start, end)), start:
+        if found := _TYPE.findall(text, first, end):
+            return str(found[-1])
+    return None
 
 
 def retype_half_globals(source: Source) -> Iterator[Edit]:
