@@ -45,7 +45,7 @@ def main() -> NoReturn:
         status = 130
     except BrokenPipeError:
         status = 141  # What a shell reports for SIGPIPE.
-    # Everything is flushed. This skips freeing the module, and ends the threads of a batch.
+    # Everything is flushed. This skips freeing the module.
     os._exit(status)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .. import __version__, pipeline
@@ -82,7 +82,8 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
 
     outputs.protect(arguments.link, destinations)
 
-    def work(file: str, destination: str) -> _Outcome:
+    def work(task: int) -> _Outcome:
+        file, destination = files[task], destinations[task]
         diagnostics: tuple[Diagnostic, ...] = ()
         try:
             source = _read(file, options)
@@ -96,24 +97,21 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
         except MemoryError:
             return _Outcome((about_file(file, "limit", "there is not enough memory for this module"),), True)
 
-    failed = False
+    def lost(task: int) -> _Outcome:
+        return _Outcome((about_file(files[task], "limit", "the process for this file was killed"),), True)
+
+    failed, jobs = False, min(arguments.jobs, len(files), _MOST_JOBS)
+    outcomes: Iterator[_Outcome] = map(work, range(len(files)))
+    if jobs > 1:
+        from .batch import in_order
+
+        outcomes = in_order(work, len(files), jobs, lost)
     with reporter.progress(len(files)) as advance:
-        for outcome in _in_order(work, files, destinations, min(arguments.jobs, len(files), _MOST_JOBS)):
+        for outcome in outcomes:
             reporter.show(outcome.diagnostics)
             failed |= outcome.failed
             advance()
     return int(failed)
-
-
-def _in_order(
-    work: Callable[[str, str], _Outcome], files: list[str], destinations: list[str], jobs: int
-) -> Iterator[_Outcome]:
-    if jobs == 1:
-        return map(work, files, destinations)
-    from concurrent.futures import ThreadPoolExecutor
-
-    # Each thread gets a worker process of its own, and spends most of its time waiting for it.
-    return ThreadPoolExecutor(jobs).map(work, files, destinations)
 
 
 def _produce(source: Source, arguments: Arguments, options: Options) -> tuple[bytes, tuple[Diagnostic, ...]]:

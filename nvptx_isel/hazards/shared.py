@@ -18,6 +18,8 @@ class SharedMemory:
 
     @cached_property
     def variables(self) -> dict[str, Variable]:
+        if not self._symbols.source.may_have("global", "constant"):
+            return {}
         return {variable.name: variable for variable in self._symbols.variables() if variable.space == SHARED}
 
     @cached_property

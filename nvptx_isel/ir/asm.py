@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .source import Source, Span
-from .syntax import Operand, OperandReader, address_space, closing, find_word, unescape, unmask
+from .syntax import Operand, OperandReader, address_space, closing, unescape, unmask
 
 _CALLEE = r'(?:\s+(?:sideeffect|alignstack|inteldialect|unwind))*\s*"([^"]*)"\s*,\s*"([^"]*)"\s*\('
 # LLVM 24 takes properties in brackets, and any number of lines.
@@ -70,7 +70,7 @@ def numbered(constraints: str, arguments: tuple[Operand, ...]) -> list[Operand |
 
 
 def find_asm(source: Source) -> Iterator[AsmCall]:
-    for found in find_word(source.masked, "asm", _CALLEE):
+    for found in source.find_word("asm", _CALLEE):
         yield AsmCall(found[1], found[2], (found.start(), found.end(1) + 1), found.end() - 1)
     for span, lines in file_scope_asm(source):
         yield AsmCall("\n".join(lines), "", span, 0)
@@ -78,5 +78,5 @@ def find_asm(source: Source) -> Iterator[AsmCall]:
 
 def file_scope_asm(source: Source) -> Iterator[tuple[Span, list[str]]]:
     """Each `module asm`, with its masked lines."""
-    for found in find_word(source.masked, "module", _AT_FILE_SCOPE):
+    for found in source.find_word("module", _AT_FILE_SCOPE):
         yield found.span(), re.findall('"([^"]*)"', found[1])

@@ -9,7 +9,7 @@ from functools import cached_property
 from .expressions import Expression, attachments, debug_location, lead_in, read_expression
 from .source import Edit
 from .symbols import Function, Symbols
-from .syntax import END, NAME, find_word, plain_name, unmask
+from .syntax import END, NAME, plain_name, unmask
 
 
 class Instruction:
@@ -76,7 +76,7 @@ def instruction_at(symbols: Symbols, at: int) -> Instruction | None:
 
 def find_instructions(symbols: Symbols, opcode: str, followed_by: str = "") -> Iterator[Instruction]:
     """A pattern for what follows the opcode saves reading the instructions that are of no interest."""
-    for found in find_word(symbols.source.masked, opcode, f"{END}(?={followed_by})"):
+    for found in symbols.source.find_word(opcode, f"{END}(?={followed_by})"):
         if instruction := instruction_at(symbols, found.start()):
             yield instruction
 

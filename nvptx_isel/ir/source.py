@@ -10,13 +10,14 @@ from operator import itemgetter
 
 from ..diagnostics import CODES, Diagnostic, about_file, printable
 from .debug import LineTables
-from .syntax import mask
+from .syntax import START, mask
 
 Span = tuple[int, int]
 Edit = tuple[int, int, str]
 """Replace the text from start to end. An edit inside another one is dropped."""
 
 _WINDOW = 70
+_ONE_DIGIT = bytes.maketrans(b"123456789", b"000000000")
 
 
 class Source:
@@ -34,6 +35,29 @@ class Source:
     @cached_property
     def masked(self) -> str:
         return mask(self.text)
+
+    @cached_property
+    def _vocabulary(self) -> bytes:
+        return _vocabulary(self.text)
+
+    def may_have(self, *texts: str) -> bool:
+        """False only if the text has none of these. After one scan, asking costs next to nothing."""
+        vocabulary = self._vocabulary
+        for text in texts:
+            for word in _words(text):
+                if word not in vocabulary:
+                    break
+            else:
+                return True
+        return False
+
+    def find_word(self, word: str, rest: str) -> Iterator[re.Match[str]]:
+        """A keyword and a pattern for what follows. With the word first, the search is a fast scan."""
+        return (
+            re.finditer(f"{word}(?<={START}{word}){rest}", self.masked, re.A)
+            if self.may_have(word)
+            else iter(())
+        )
 
     @cached_property
     def _line_tables(self) -> LineTables:
@@ -135,10 +159,16 @@ class _Edited(Source):
     def masked(self) -> str:
         """No edit cuts a string or a comment in two, so only the new text needs masking."""
         before, pieces, done = self._before.masked, list[str](), 0
+        masks = {new: mask(new) for new in {new for _, _, new in self._edits}}
         for start, end, new in self._edits:
-            pieces += before[done:start], mask(new) if '"' in new or ";" in new or "/" in new else new
+            pieces += before[done:start], masks[new]
             done = end
         return "".join([*pieces, before[done:]])
+
+    @cached_property
+    def _vocabulary(self) -> bytes:
+        """Words that were edited out stay in it."""
+        return self._before._vocabulary + b" " + _vocabulary(" ".join({new for _, _, new in self._edits}))
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -159,6 +189,15 @@ class _Edited(Source):
         if past < 0:
             return self._before.origin((start, end))
         return self._before.origin((end + past, end + past + span[1] - span[0]))
+
+
+def _vocabulary(text: str) -> bytes:
+    """Each distinct word once. With every digit as 0, numbered values are few words."""
+    return b" ".join(set(_words(text)))
+
+
+def _words(text: str) -> list[bytes]:
+    return text.encode(errors="replace").translate(_ONE_DIGIT).split()
 
 
 def _outermost(edits: Iterable[Edit]) -> Iterator[Edit]:

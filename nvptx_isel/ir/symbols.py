@@ -197,7 +197,7 @@ class Symbols:
 
     @cached_property
     def kernels(self) -> list[Function]:
-        if not re.search(r"ptx_kernel|cc\s*71|!nvvm\.annotations", self._text):
+        if not self.source.may_have("ptx_kernel", "cc 71", "!nvvm.annotations"):
             return []
         return [function for function in self.functions if function.is_kernel]
 
@@ -289,7 +289,7 @@ class Symbols:
     @cached_property
     def annotations(self) -> dict[tuple[str, str], list[int]]:
         """The numbers that `!nvvm.annotations` gives a function under a key."""
-        if "!nvvm.annotations" not in self._text:
+        if not self.source.may_have("!nvvm.annotations"):
             return {}
         nodes, found = self.nodes, dict[tuple[str, str], list[int]]()
         for node in nodes.values():

@@ -8,7 +8,6 @@ inside a string or a comment, and `unmask` still recovers any string.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 _HIDE = {code: 0xD800 + code for code in range(128)}
@@ -58,7 +57,8 @@ def plain_name(token: str) -> str:
     """One spelling for a name, however it is quoted: `%"a\\2Eb"` is `%a.b`."""
     if not token.endswith('"'):
         return token
-    return token[0] + unescape(unmask(token[2:-1]))
+    name = token[2:-1].translate(_SHOW)
+    return token[0] + (unescape(name) if "\\" in name else name)
 
 
 def unescape(text: str) -> str:
@@ -72,11 +72,6 @@ def quote(text: str) -> str:
         + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in text.encode())
         + '"'
     )
-
-
-def find_word(text: str, word: str, rest: str) -> Iterator[re.Match[str]]:
-    """A keyword and a pattern for what follows. With the word first, the search is a fast scan."""
-    return re.finditer(f"{word}(?<={START}{word}){rest}", text, re.A) if word in text else iter(())
 
 
 def closing(text: str, opening: int) -> int:

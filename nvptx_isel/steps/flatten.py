@@ -13,7 +13,7 @@ from ..hazards.protocol.reading import FLAT_PREFIX, POSITION, Flat, needs_flatte
 from ..ir.expressions import lead_in
 from ..ir.source import Edit, Source
 from ..ir.symbols import Symbols
-from ..ir.syntax import END, NAME, find_word, plain_name, unmask
+from ..ir.syntax import END, NAME, plain_name, unmask
 from ..options import SYNC_WARNINGS, Options
 from ..tables.matches import Module
 from .link import with_kernels_kept
@@ -56,9 +56,9 @@ def _edits(module: Module) -> Iterator[Edit]:
         names.add(match.call.name)
         yield *match.call.name_span(source), f"@{FLAT_PREFIX}{match.call.name}"
     for word in "noinline", "optnone":
-        yield from ((*found.span(), "nounwind") for found in find_word(source.masked, word, END))
+        yield from ((*found.span(), "nounwind") for found in source.find_word(word, END))
     for word in _PLACED:
-        for found in find_word(source.masked, word, END):
+        for found in source.find_word(word, END):
             start = lead_in(source.masked, found.start())[0]
             yield start, start, f"call void @{POSITION}(i32 {found.start()}) "
     declared = [

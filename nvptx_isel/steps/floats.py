@@ -32,7 +32,7 @@ def contracted(source: Source, floats: Floats) -> Source:
         return source.edited(
             [(found.end(), found.end(), " contract") for found in _FUSIBLE.finditer(source.masked)]
         )
-    if floats.contract == "off" and "fmuladd" in source.text:
+    if floats.contract == "off" and source.may_have("fmuladd"):
         return source.edited(_unfused(source))
     return source
 

@@ -42,7 +42,7 @@ class Hinted(NamedTuple):
 
 
 def mark_hints(source: Source, target: Target, version: int, options: Options) -> Hinted:
-    if _KEY not in source.text:
+    if not source.may_have(_KEY):
         return Hinted(source, version, [])
     symbols, edits, notes = Symbols(source), list[Edit](), []
     layout = Layout(symbols, options.short_ptr)

@@ -29,7 +29,7 @@ def settings(source: Source, target: Target, options: Options) -> dict[str, str]
         "verify-machineinstrs": str(int(options.verify_machine)),
         "disable-separate-const-offset-from-gep": "0",
     }
-    if options.link or "nvvm_reflect" in source.text or "nvvm.reflect" in source.text:
+    if options.link or source.may_have("nvvm_reflect", "nvvm.reflect"):
         for name, answer in reflection(source, target, options.floats).items():
             chosen[f"nvvm-reflect-add={name}"] = str(answer)
     return chosen

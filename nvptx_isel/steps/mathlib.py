@@ -120,7 +120,7 @@ def missing_math(module: Module) -> list[Diagnostic]:
 def undefined_calls(module: Module, names: set[str] | None = None) -> list[Diagnostic]:
     """The first use of each of libdevice's functions that the module does not define, or of some of them."""
     source, found = module.source, dict[str, Diagnostic]()
-    for use in re.finditer(r'@(?:__nv_[\w.$]+|"[^"]*")', source.masked) if "__nv_" in source.text else ():
+    for use in re.finditer(r'@(?:__nv_[\w.$]+|"[^"]*")', source.masked) if source.may_have("__nv_") else ():
         name, function = plain_name(use[0]), module.symbols.function_at(use.start())
         if not name.startswith("@__nv_") or name in found or (names is not None and name[1:] not in names):
             continue

@@ -42,7 +42,7 @@ def prepare(selected: Selected, target: Target, options: Options) -> Prepared:
         source=mended.source,
         version=hinted.version,
         settings=settings(lowered, target, options) | float_settings(options.floats) | mended.settings,
-        patches=(*mended.patches, write_hints) if "mem.cache_hint" in linked.text else mended.patches,
+        patches=(*mended.patches, write_hints) if linked.may_have("mem.cache_hint") else mended.patches,
         notes=tuple(hinted.notes),
         applied=mended.applied,
     )

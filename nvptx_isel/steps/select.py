@@ -178,6 +178,6 @@ def _lacking_in_asm(model: Model, statement: Statement, form: Form | None, targe
 
 def _chosen_by_reflection(symbols: Symbols) -> set[str]:
     """The functions that may be dead code once a function above them has asked for the architecture."""
-    if "nvvm_reflect" not in symbols.source.text and "nvvm.reflect" not in symbols.source.text:
+    if not symbols.source.may_have("nvvm_reflect", "nvvm.reflect"):
         return set()
     return symbols.reachable(symbols.reaching(_REFLECT))

@@ -11,7 +11,7 @@ from ..ir.instructions import find_instructions
 from ..ir.layout import Layout
 from ..ir.source import Span
 from ..ir.symbols import Function, Symbols, read_alignment
-from ..ir.syntax import by_value_type, find_word, hidden, unmask
+from ..ir.syntax import by_value_type, hidden, unmask
 from ..tables.availability import best_target, working_targets
 from ..tables.matches import Module
 from ..tables.model import Model
@@ -46,6 +46,8 @@ def module_target(module: Module, model: Model) -> Target | Diagnostic:
 
 def requested_version(module: Module, model: Model) -> int:
     """The newest known version that is no later than what `"target-features"` asks for."""
+    if not module.source.may_have("+ptx"):
+        return 0
     features = " ".join(map(unmask, set(_TARGET_FEATURES.findall(module.source.masked))))
     asked = max(map(int, re.findall(r"\+ptx([0-9]{2,3})\b", features)), default=0)
     return max((version for version in model.ptx_versions if version <= asked), default=0)
@@ -58,7 +60,7 @@ class Demand(NamedTuple):
 
 
 def full_debug_span(symbols: Symbols) -> Span | None:
-    found = next(find_word(symbols.source.masked, "emissionKind", r":\s*(?:FullDebug|1)\b"), None)
+    found = next(symbols.source.find_word("emissionKind", r":\s*(?:FullDebug|1)\b"), None)
     return found.span() if found else None
 
 
@@ -70,10 +72,10 @@ def demands(symbols: Symbols, target: Target, short_ptr: bool) -> Iterator[Deman
     for kernel in symbols.kernels:
         if (size := _parameter_bytes(layout, kernel)) > _MOST_PARAMETER_BYTES:
             yield Demand(f"a kernel with {size} bytes of parameters", 81, kernel.name_span)
-    if target.sm < 90 or "128" not in symbols.source.masked:
+    if target.sm < 90 or not symbols.source.may_have("i128", "fp128"):
         return
     for opcode, word in ("atomicrmw", ""), ("cmpxchg", ""), ("load", "atomic"), ("store", "atomic"):
-        if word not in symbols.source.masked:
+        if not symbols.source.may_have(word):
             continue
         for access in find_instructions(symbols, opcode, rf"\s+{word}"):
             expression = access.expression

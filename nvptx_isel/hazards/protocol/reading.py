@@ -41,7 +41,7 @@ def has_protocol(module: Module, kernel: Function | None = None) -> bool:
     """A quick look at the text of the module, or of a kernel and the functions that it reaches."""
     text, symbols = module.source.text, module.symbols
     if not kernel or len(symbols.functions) == 1:
-        return any(clue in text for clue in _CLUES)
+        return module.source.may_have(*_CLUES)
     functions = (
         symbols.by_name[name] for name in symbols.reachable([kernel.name]) if name in symbols.by_name
     )
@@ -51,7 +51,7 @@ def has_protocol(module: Module, kernel: Function | None = None) -> bool:
 def is_whole(module: Module, kernel: Function) -> bool:
     """Whether it has no stack slot, and calls no function of the module."""
     symbols = module.symbols
-    if module.source.masked.find("alloca", *kernel.body) >= 0:
+    if module.source.may_have("alloca") and module.source.masked.find("alloca", *kernel.body) >= 0:
         return False
     return len(symbols.functions) == 1 or not any(name in symbols.by_name for name in kernel.references)
 

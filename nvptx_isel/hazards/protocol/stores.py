@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
+from ..values import Unknown
 from .groups import Groups
 from .hits import Hits
 from .kernel import Kernel
@@ -107,7 +110,11 @@ class _Rules:
                 or self._is_parameter(copy)
             ):
                 continue
-            writers, releases = kernel.of("write", "map-write"), kernel.of("map-release")
+            writers, releases = 0, kernel.of("map-release")
+            for unknown, _ in address.value.terms:
+                writers |= self._writes_by_unknown.get(unknown, 0)
+            if not writers:
+                continue
             missing = {
                 "release": self._unfenced(writers & ~releases, releases, copy),
                 "acquire": self._unfenced(writers, self._acquires(copy), copy),
@@ -122,6 +129,17 @@ class _Rules:
                     )
                     yield Fault("sync-tensormap-fence", copy, message, advice, kernel.first_in_text(writes))
                     break
+
+    @cached_property
+    def _writes_by_unknown(self) -> dict[Unknown, int]:
+        """A write to a map has something in common with the map's address."""
+        writes: dict[Unknown, int] = defaultdict(int)
+        for write in self._flow.each(self._kernel.of("write", "map-write")):
+            is_shared = "write" in write.kinds and ".shared" in write.opcode
+            if not is_shared and write.operand("address").type != "ptr addrspace(3)":
+                for unknown, _ in self._kernel.address(write, "address").value.terms:
+                    writes[unknown] |= write.bit
+        return writes
 
     def _is_parameter(self, copy: Step) -> bool:
         """A map that is passed by value is not in global memory."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cache, cached_property
 from math import prod
 
 from ...ir.constants import folder
@@ -14,6 +14,11 @@ from .steps import Step
 
 _MOST_THREADS = 1024
 _DEEPEST = 60
+
+
+@cache
+def _in_each_thread(register: str, count: int) -> list[int]:
+    return [of_thread(register, thread) or 0 for thread in range(count)]
 
 
 class Threads:
@@ -38,6 +43,8 @@ class Threads:
         return threads
 
     def first(self, step: Step) -> int | None:
+        if self.all_run(step):
+            return 0
         threads = self.running(step)
         return (threads & -threads).bit_length() - 1 if threads else None
 
@@ -125,7 +132,7 @@ class Threads:
         """The value in each thread, if it depends on nothing else."""
         if not value.startswith("%"):
             number = read_integer(type_, value)
-            return None if number is None else [number for _ in range(self._count)]
+            return None if number is None else [number] * self._count
         if value not in self._numbers:
             self._numbers[value] = None
             if depth < _DEEPEST and not type_.startswith("<"):
@@ -139,7 +146,7 @@ class Threads:
         if expression.opcode in ("call", "asm", "extractvalue"):
             register = special_register(self._function, expression)
             if register and of_thread(register, 0) is not None:
-                return [of_thread(register, thread) or 0 for thread in range(self._count)]
+                return _in_each_thread(register, self._count)
             lane = broadcast_lane(expression)
             given = (
                 None if lane is None or self._count % WARP else self._for_each(*expression.operands[1], depth)

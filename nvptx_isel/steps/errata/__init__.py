@@ -15,36 +15,36 @@ from ...options import Options
 from ...tables.rules import Target
 from .common import Subject, Workaround
 
-# A kind, and its clues: the text must have every part of one of them. They are applied in this order.
+# A kind, and its clues: the text must have every word of one of them. They are applied in this order.
 KINDS = {
     "odd-global": ["global", "constant"],
-    "packed-global": ["global & <", "constant & <"],
-    "padded-vector": ["global & <", "constant & <"],
-    "empty-parameter": ["{}", "{ }", "0 x"],
+    "packed-global": ["global <", "constant <"],
+    "padded-vector": ["global <", "constant <"],
+    "empty-parameter": ["{}", "{ }", "[0", "[ 0"],
     "short-byval": ["byval"],
     "odd-parameter": ["ptx_kernel", "cc 71", "cc71", "nvvm.annotations"],
     "internal-kernel": ["internal", "private"],
-    "byval-compare": ["byval & icmp"],
-    "local-alloca": ["alloca & addrspace"],
+    "byval-compare": ["byval icmp"],
+    "local-alloca": ["alloca addrspace"],
     "va-arg": ["va_arg"],
-    "overlap": ["load & store"],
+    "overlap": ["load store"],
     "rounding": ["lround.", "lrint.", "llvm.modf."],
     "float-to-i1": ["fptoui", "fptosi"],
-    "i1-to-bf16": ["sitofp & bfloat"],
+    "i1-to-bf16": ["sitofp bfloat"],
     "i128": ["itofp", "fptoui", "fptosi", "lround.", "lrint."],
-    "zero-clamp": ["fcmp & select"],
-    "shift-guard": ["icmp & shl", "icmp & lshr", "icmp & ashr"],
-    "shl-nsw": ["shl & nsw"],
+    "zero-clamp": ["fcmp select"],
+    "shift-guard": ["icmp shl", "icmp lshr", "icmp ashr"],
+    "shl-nsw": ["shl nsw"],
     "stride": ["getelementptr"],
     "offset": ["getelementptr"],
-    "bf16-ftz": ["bfloat & denormal-fp-math"],
+    "bf16-ftz": ["bfloat denormal-fp-math"],
     "singlethread": ["singlethread"],
-    "cluster-scope": ["syncscope & cluster"],
-    "atomic-order": ["atomicrmw", "seq_cst & 128"],
+    "cluster-scope": ["syncscope cluster"],
+    "atomic-order": ["atomicrmw", "seq_cst 128"],
 }
 
 # These mend the optimiser itself, so they come before it.
-KINDS_OF_THE_OPTIMISER = {"zero-widened": ["fpext & fcmp"]}
+KINDS_OF_THE_OPTIMISER = {"zero-widened": ["fpext fcmp"]}
 
 
 class Applied(NamedTuple):
@@ -71,7 +71,7 @@ def work_around(
     subject = Subject(source, target, options.short_ptr)
     settings, patches, applied = dict[str, str](), [], list[Applied]()
     for kind, clues in kinds.items():
-        if not any(all(part in subject.source.text for part in clue.split(" & ")) for clue in clues):
+        if not subject.source.may_have(*clues):
             continue
         workaround: Workaround = import_module(f".{kind.replace('-', '_')}", __name__).WORKAROUND
         repairs = list(workaround.find(subject))

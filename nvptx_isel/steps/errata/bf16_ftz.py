@@ -19,9 +19,9 @@ def find(subject: Subject) -> Iterator[Repair]:
     for function in subject.symbols.functions if subject.target.sm >= 90 else ():
         if (
             hidden("preserve-sign") in function.attributes
-            and (use := text.find("bfloat", *function.body)) >= 0
+            and (use := text.find("bfloat", function.start, function.end)) >= 0
         ):
-            compares = re.compile(r"\bfcmp\b[\w\s<]*\bbfloat\b").finditer(text, *function.body)
+            compares = re.compile(r"\bfcmp\b[\w\s<]*\bbfloat\b").finditer(text, function.start, function.end)
             yield from map(Repair, [compare.start() for compare in compares] or [use])
 
 

@@ -29,7 +29,7 @@ class Subject:
 
     def calls(self, name: str) -> Iterator[Instruction]:
         """The calls of the functions whose names start so."""
-        if name not in self.source.text:
+        if not self.source.may_have(name):
             return
         for call in self.instructions("call", rf'[^@=]*@(?:{name.replace(".", "[.]")}|")'):
             if call.expression.tail.startswith(f"@{name}"):

@@ -9,6 +9,8 @@ from ...ir.syntax import NAME, Operand, by_value_type, closing, plain_name, read
 from .common import Repair, Subject, Workaround
 
 _MAY_BE_EMPTY = r"[(,]\s*+(?=\{|<\s*\{|\[\s*\d+\s+x"
+_EMPTY_PART = re.compile(r"\{(?<!!\{)\s*\}")
+_NO_ELEMENTS = re.compile(r"\[(?<!global \[)\s*0\s+x")
 _LIST = re.compile(rf"(?:([@%]{NAME})\s*|(?<=[\w>\]}})])\s+)\(", re.A)
 _BEFORE_CALLEE = re.compile(r"\s*[@%]")
 
@@ -19,6 +21,8 @@ def find(subject: Subject) -> Iterator[Repair]:
         return shape is not None and not shape.size
 
     text = subject.source.masked
+    if not any(_EMPTY_PART.finditer(text)) and not any(_NO_ELEMENTS.finditer(text)):
+        return
     named = "|%" if "type" in text and any(map(is_empty, subject.symbols.types.values())) else ""
     if not any(
         is_empty(read_type(text, found.end())[0]) for found in re.finditer(f"{_MAY_BE_EMPTY}{named})", text)

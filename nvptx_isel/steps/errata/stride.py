@@ -8,7 +8,7 @@ from .wrapping import wrapping_indices
 
 def find(subject: Subject) -> Iterator[Repair]:
     for address in wrapping_indices(subject, needs_constant=False):
-        if subject.source.masked.count("getelementptr", *address.function.body) > 1:
+        if subject.source.masked.count("getelementptr", address.function.start, address.function.end) > 1:
             yield Repair(address.at)
 
 

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 
 from ...ir.source import Edit, Source
-from ...ir.syntax import find_word
 
 _NODE = r"(!\d+)\s*=\s*(?:distinct\s*)?!(?:(DI\w+)|\{([^{}]*)\})"
 _NOT_RETAINED = "GlobalVariableExpression", "Type"
@@ -15,12 +14,12 @@ _NOT_RETAINED = "GlobalVariableExpression", "Type"
 
 def respell_debug_info(source: Source) -> Iterator[Edit]:
     text = source.masked
-    if "!DICompileUnit" not in text:
+    if not source.may_have("dialect:", "retainedNodes"):
         return
     for found in re.finditer(r",\s*dialect:\s*DW_LLVM_LANG_DIALECT_\w+", text):
         yield *found.span(), ""
     nodes = {name: (kind, items) for name, kind, items in re.findall(_NODE, text)}
-    for found in find_word(text, "retainedNodes", r":\s*(!\d+|!\{[^{}]*\})"):
+    for found in source.find_word("retainedNodes", r":\s*(!\d+|!\{[^{}]*\})"):
         items = re.findall(r"!\d+", nodes[found[1]][1] if found[1] in nodes else found[1])
         kept = [item for item in items if not nodes.get(item, ("", ""))[0].endswith(_NOT_RETAINED)]
         if kept != items:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...diagnostics import Diagnostic
 from ...ir.source import Edit, Source
-from ...ir.syntax import END, START, find_word
+from ...ir.syntax import END, START
 
 
 class _Format(NamedTuple):
@@ -81,8 +81,8 @@ def _last_type(text: str, start: int, end: int) -> str | None:
 def retype_half_globals(source: Source) -> Iterator[Edit]:
     """LLVM 22 aborts on a global that is one `half` or `bfloat`, so it becomes an `i16` with those bits."""
     for keyword in "global", "constant":
-        for found in find_word(
-            source.masked, keyword, rf"\s+(half|bfloat)\s+(?:(0x[HR]\w{{4}}|0x\w{{16}}){END}|({_LITERAL}))"
+        for found in source.find_word(
+            keyword, rf"\s+(half|bfloat)\s+(?:(0x[HR]\w{{4}}|0x\w{{16}}){END}|({_LITERAL}))"
         ):
             with suppress(_Unfit, ValueError):  # The literal has an error of its own.
                 old = found[2] or _respelled(found[1], found[3])

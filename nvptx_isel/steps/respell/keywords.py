@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ...diagnostics import Diagnostic
 from ...ir.expressions import FAST_MATH
 from ...ir.source import Edit, Source
-from ...ir.syntax import END, find_word
+from ...ir.syntax import END
 
 _FAST_MATH = f"(?:{FAST_MATH})"
 
@@ -43,17 +43,17 @@ _MODE = rf"\s*({'|'.join(_MODES)})(?:\s*\|\s*({'|'.join(_MODES)}))?\s*"
 
 def respell_keywords(source: Source) -> Iterator[Edit | Diagnostic]:
     for word, rest, replacement in _HINTS:
-        yield from ((*found.span(), replacement) for found in find_word(source.masked, word, rest))
+        yield from ((*found.span(), replacement) for found in source.find_word(word, rest))
     for word, rest, name, advice in _REFUSED:
         first: dict[str, re.Match[str]] = {}
-        for found in find_word(source.masked, word, rest):
+        for found in source.find_word(word, rest):
             first.setdefault(found[0], found)
         for text, found in first.items():
             message = f"LLVM 22 lacks {name.format(text[:20])}, and has no exact equivalent"
             yield source.report("newer-ir", message, found.span(), help=[advice])
-    for found in find_word(source.masked, "target_mem", r"\s*:\s*(none|readwrite|read|write)(?=\s*[,)])"):
+    for found in source.find_word("target_mem", r"\s*:\s*(none|readwrite|read|write)(?=\s*[,)])"):
         yield *found.span(), f"target_mem0: {found[1]}, target_mem1: {found[1]}"
-    for found in find_word(source.masked, "denormal_fpenv", r"\s*\(([^()]*)\)"):
+    for found in source.find_word("denormal_fpenv", r"\s*\(([^()]*)\)"):
         yield _denormal_modes(source, found)
 
 
