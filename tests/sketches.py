@@ -49,7 +49,7 @@ def _asm(line):
 
 def module(sketch):
     """Line N of the sketch, from 0, is line FIRST_LINE + N of the module."""
-    lines, open_ = [], []
+    lines, open_, globals_ = [], [], ""
     for n, line in enumerate(map(str.strip, sketch)):
         if line == "loop {":
             open_.append((n, "loop"))
@@ -73,10 +73,12 @@ def module(sketch):
                 "if": f"br label %else{at} else{at}:",
                 "else": f"br label %end{at} end{at}:",
             }[kind]
+        elif re.match(r"@\w+ = ", line):
+            globals_, line = f"{globals_}{line}\n", ""
         elif line.endswith(";"):
             line = _asm(line)
         lines.append(f"  {line}\n")
-    return f"{_HEAD}{''.join(lines)}  ret void\n}}\n"
+    return f"{_HEAD}{''.join(lines)}  ret void\n}}\n{globals_}"
 
 
 def warnings(sketch, cpu="sm_90a", **options):

@@ -137,7 +137,7 @@ def test_the_whole_text(code, source, options, snapshot, tmp_path, monkeypatch):
 
 def test_every_code_has_a_case():
     """The rules of the protocol have theirs in test_docs.py, and ptxas's in reports/test_launch.py."""
-    elsewhere = {*protocol_examples(), "ptxas-warning", "ptxas-log", "shared-size"}
+    elsewhere = {*protocol_examples(), "ptxas-warning", "ptxas-log"}
     assert {code for code, *_ in CASES} == set(CODES) - elsewhere
 
 

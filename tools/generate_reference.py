@@ -5,21 +5,22 @@ python tools/generate_reference.py
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from nvptx_isel import list_targets
 from nvptx_isel.diagnostics import CODES, listed
 from nvptx_isel.tables.load import built_in
-from nvptx_isel.tables.model import Model
-from nvptx_isel.tables.rules import HOLE, Family, Param, When, fill, holds
+from nvptx_isel.tables.model import Group, Model
+from nvptx_isel.tables.rules import HOLE, Family, Param, Requirement, When, fill, holds, version_text
 
 FOLDER = Path(__file__).parent.parent / "docs" / "reference"
 _NOTICE = "<!-- Written by tools/generate_reference.py. Change the tables or the code, then run it. -->"
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
+    lines = [header, ["---" for _ in header], *rows]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
@@ -34,63 +35,88 @@ def _when(when: When) -> str:
 def _parameter(param: Param) -> list[str]:
     values = f"an immediate: {param.choices()}" if param.values else ""
     count = f"{param.repeat} of them" if param.repeat else ""
+    values = "a constant" if param.is_constant else values
     return [f"`{param.name}`", _code(param.types), values or count, _when(param.when)]
 
 
+def _need(row: Requirement) -> str:
+    return f"`{row.feature.name}`, from PTX {version_text(row.ptx)}" if row.ptx else f"`{row.feature.name}`"
+
+
 def _family(model: Model, family: Family) -> Iterator[str]:
-    pattern = model.patterns[family.key]
-    signatures = [signature for signature in model.signatures() if signature.family is family]
+    pattern = family.pattern
+    every = (
+        s for form in range(len(family.forms)) for s in model.group_of(family).signatures_of(family, form)
+    )
+    signatures = [signature for signature in every if not signature.refusal(signature.facts)]
     forms = [model.form(signature, choice) for signature in signatures for choice in signature.domain()]
     yield f"## {family.about[0].upper()}{family.about[1:]}" if " " in family.about else f"## {family.about}"
     yield f"Table key `{family.key}`. Signatures: {len(signatures)}. Forms: {len(forms)}."
     yield f"```\n{family.name}\n{pattern.opcode} {pattern.operands};\n```"
     params = (param for param in family.params if any(holds(param.when, axes) for axes in family.forms))
-    yield _table(["Operand", "Type", "Values", "Present when"], map(_parameter, params))
+    if rows_of_params := list(map(_parameter, params)):
+        yield _table(["Operand", "Type", "Values", "Present when"], rows_of_params)
     holes = {
         hole: dict.fromkeys(form.words.get(hole, "") for form in forms)
         for hole in HOLE.findall(pattern.opcode)
     }
     if holes:
         rows = (
-            [f"`{{{hole}}}`", _code(filter(None, words)) + " or nothing" * ("" in words)]
+            [f"`{{{hole}}}`", _code(filter(None, words)) + (" or nothing" if "" in words else "")]
             for hole, words in holes.items()
         )
         yield _table(["In the opcode", "Stands for"], rows)
-    yield _table(
-        ["Needs", "When"],
-        ([f"`{row.feature.name}`", _when(row.when) or "always"] for row in pattern.requires),
-    )
+    if pattern.requires:
+        yield _table(
+            ["Needs", "When"], ([_need(row), _when(row.when) or "always"] for row in pattern.requires)
+        )
     for refusal in family.refuse:
         values = {key: listed(values, "or") for key, values in refusal.when.items()}
         yield f"Refused when {_when(refusal.when)}: {fill(refusal.why, values)}."
-    names = "\n".join(signature.name for signature in signatures)
+    names = "\n".join(dict.fromkeys(signature.name for signature in signatures))
     yield f"<details><summary>Names</summary>\n\n```\n{names}\n```\n\n</details>"
 
 
 def _intrinsics(model: Model) -> Iterator[str]:
     yield "# Intrinsics"
     yield (
-        "Each section is a family: the pattern of its names, the pattern of its instructions, and its "
+        "Each section of these pages is a family: the pattern of its names, the pattern of its instructions, and its "
         "operands in call order. `nvptx-isel --describe NAME` shows one signature with its forms. "
         "[Targets](targets.md) says where each feature is available."
     )
-    for family in model.families.values():
+    rows = (
+        [
+            f"[{name}](intrinsics/{name}.md)",
+            listed(list(dict.fromkeys(f.about for f in group.families.values()))[:4]),
+        ]
+        for name, group in _groups(model).items()
+    )
+    yield _table(["Page", "Starts with"], rows)
+
+
+def _groups(model: Model) -> dict[str, Group]:
+    return {"copies": model.main, **{name: model.group(name) for name in model.index.files}}
+
+
+def _group(name: str, group: Group, model: Model) -> Iterator[str]:
+    yield f"# Intrinsics: {name}"
+    for family in group.families.values():
         yield from _family(model, family)
 
 
 def _targets(model: Model) -> Iterator[str]:
     yield "# Targets"
-    yield (
-        "The PTX column is the lowest version that the target takes. Every other cell is the lowest "
-        "version at which the target has the feature."
-    )
-    rows = (
-        [f"`{target.name}`", target.ptx_version, *(target.features.get(name, "-") for name in model.features)]
-        for target in list_targets()
-    )
-    yield _table(["Target", "PTX", *model.features], rows)
+    yield "Each target takes PTX from the version beside it, and has a feature from that or from the version in brackets."
+    targets = list_targets()
+    yield ", ".join(f"`{target.name}` {target.ptx_version}" for target in targets) + "."
+
+    def having(feature: str) -> str:
+        found = ((target, target.features.get(feature)) for target in targets)
+        return ", ".join(t.name if v == t.ptx_version else f"{t.name} ({v})" for t, v in found if v)
+
     yield _table(
-        ["Feature", "Covers"], ([f"`{name}`", feature.about] for name, feature in model.features.items())
+        ["Feature", "Covers", "Targets"],
+        ([f"`{name}`", f.about, having(name)] for name, f in model.features.items()),
     )
 
 
@@ -99,7 +125,7 @@ def _diagnostics(model: Model) -> Iterator[str]:
     yield "A code keeps its meaning in every later release; the wording of a message may change."
     yield _table(["Code", "Severity", "Meaning"], ([f"`{code}`", *about] for code, about in CODES.items()))
     yield "## The rules behind the warnings"
-    yield "[Hazards](../hazards.md) says how they are checked."
+    yield "[Hazards](../hazards.md) says how they are checked. [The copy protocol](../protocol.md) has the other rules."
     rows = (
         [
             f"`{row.check}`",
@@ -113,13 +139,21 @@ def _diagnostics(model: Model) -> Iterator[str]:
 
 
 def pages() -> dict[Path, str]:
-    writers = {"intrinsics.md": _intrinsics, "targets.md": _targets, "diagnostics.md": _diagnostics}
+    writers: dict[str, Callable[[Model], Iterator[str]]] = {
+        "intrinsics.md": _intrinsics,
+        "targets.md": _targets,
+        "diagnostics.md": _diagnostics,
+        **{
+            f"intrinsics/{name}.md": partial(_group, name, group)
+            for name, group in _groups(built_in()).items()
+        },
+    }
     return {
         FOLDER / name: "\n\n".join([_NOTICE, *write(built_in())]) + "\n" for name, write in writers.items()
     }
 
 
 if __name__ == "__main__":
-    FOLDER.mkdir(exist_ok=True)
+    (FOLDER / "intrinsics").mkdir(parents=True, exist_ok=True)
     for path, text in pages().items():
         path.write_text(text, encoding="utf-8")
