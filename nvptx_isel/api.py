@@ -191,7 +191,7 @@ def lower_ir(
     opt: int = 2,
     **code: Unpack[CodeOptions],
 ) -> Lowered:
-    """Turn what LLVM 22 cannot select into inline asm, for a front end's own LLVM, or raise `CompileError`."""
+    """Turn what LLVM 22 cannot select into inline asm, for a caller's own LLVM, or raise `CompileError`."""
     options = make_options(model_of(tables), cpu, ptx, short_ptr, opt, align_shared, werror, ignore, timeout)
     outcome = pipeline.lower_module(read_source(source, filename, timeout), with_code(options, **code))
     llvm_cpu, llvm_features = stand_in(outcome.target, outcome.version)

@@ -30,7 +30,8 @@ _HEAD = """\
 @bar = internal addrspace(3) global [4 x i64] undef, align 8
 @other = internal addrspace(3) global i64 undef, align 8
 define ptx_kernel void @k(ptr %map, ptr addrspace(1) %data, i32 %n, i32 %anywhere) "nvvm.reqntid"="128" {
-  %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x() %leader = icmp eq i32 %tid, 0 %consumer = icmp uge i32 %tid, 32
+  %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x() %leader = icmp eq i32 %tid, 0
+  %consumer = icmp uge i32 %tid, 32
   %mine = getelementptr i32, ptr addrspace(3) @tile, i32 %tid %sometimes = icmp eq i32 %n, 7
   %remote = call ptr addrspace(7) @llvm.nvvm.mapa.shared.cluster(ptr addrspace(3) @tile, i32 1)
 """
@@ -55,7 +56,8 @@ def module(sketch):
             open_.append((n, "loop"))
             line = (
                 f"br label %in{n} in{n}: br label %b{n} b{n}: %trip = phi i32 [0, %in{n}], [%next, %latch{n}]"
-                " %phase = and i32 %trip, 1 %stage = getelementptr [1024 x i8], ptr addrspace(3) @tile, i32 %phase"
+                " %phase = and i32 %trip, 1 %stage = getelementptr [1024 x i8], ptr addrspace(3) "
+                "@tile, i32 %phase"
                 " %ring = getelementptr i64, ptr addrspace(3) @bar, i32 %phase"
             )
         elif line.startswith("if "):
@@ -68,7 +70,8 @@ def module(sketch):
         elif line.startswith("}"):
             at, kind = open_.pop()
             line = {
-                "loop": f"br label %latch{at} latch{at}: %next = add i32 %trip, 1 %more = icmp slt i32 %next, "
+                "loop": f"br label %latch{at} latch{at}: %next = add i32 %trip, 1 %more = icmp slt i32 "
+                "%next, "
                 f"{line[1:] or '%n'} br i1 %more, label %b{at}, label %end{at} end{at}:",
                 "if": f"br label %else{at} else{at}:",
                 "else": f"br label %end{at} end{at}:",

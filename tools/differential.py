@@ -80,8 +80,10 @@ def arguments(dice: random.Random) -> list[int]:
 
 def by_stock_llvm(text: str, cpu: str, opt: int) -> str:
     program = (
-        "import sys; from llvmlite import binding as b; b.initialize_all_targets(); b.initialize_all_asmprinters();"
-        f"machine = b.Target.from_triple('nvptx64-nvidia-cuda').create_target_machine('{cpu}', '+ptx88', {opt});"
+        "import sys; from llvmlite import binding as b; b.initialize_all_targets(); "
+        "b.initialize_all_asmprinters();"
+        f"machine = b.Target.from_triple('nvptx64-nvidia-cuda').create_target_machine('{cpu}', "
+        f"'+ptx88', {opt});"
         "print(machine.emit_assembly(b.parse_assembly(sys.stdin.read())))"
     )
     return subprocess.run([sys.executable, "-c", program], input=text, text=True, capture_output=True).stdout

@@ -80,7 +80,8 @@ def _family(model: Model, family: Family) -> Iterator[str]:
 def _intrinsics(model: Model) -> Iterator[str]:
     yield "# Intrinsics"
     yield (
-        "Each section of these pages is a family: the pattern of its names, the pattern of its instructions, and its "
+        "Each section of these pages is a family: the pattern of its names, the pattern of its "
+        "instructions, and its "
         "operands in call order. `nvptx-isel --describe NAME` shows one signature with its forms. "
         "[Targets](targets.md) says where each feature is available."
     )
@@ -106,7 +107,10 @@ def _group(name: str, group: Group, model: Model) -> Iterator[str]:
 
 def _targets(model: Model) -> Iterator[str]:
     yield "# Targets"
-    yield "Each target takes PTX from the version beside it, and has a feature from that or from the version in brackets."
+    yield (
+        "Each target takes PTX from the version beside it, and has a feature from that or from the "
+        "version in brackets."
+    )
     targets = list_targets()
     yield ", ".join(f"`{target.name}` {target.ptx_version}" for target in targets) + "."
 
@@ -125,7 +129,10 @@ def _diagnostics(model: Model) -> Iterator[str]:
     yield "A code keeps its meaning in every later release; the wording of a message may change."
     yield _table(["Code", "Severity", "Meaning"], ([f"`{code}`", *about] for code, about in CODES.items()))
     yield "## The rules behind the warnings"
-    yield "[Hazards](../hazards.md) says how they are checked. [The copy protocol](../protocol.md) has the other rules."
+    yield (
+        "[Hazards](../hazards.md) says how they are checked. [The copy protocol](../protocol.md) has "
+        "the other rules."
+    )
     rows = (
         [
             f"`{row.check}`",

@@ -111,7 +111,10 @@ def shared_array(
 def wait_barrier(
     builder: ir.IRBuilder, barrier: ir.Value, parity: ir.Value | int, *, scope: str = "cta"
 ) -> None:
-    """Loop until the phase of an mbarrier that has this parity has ended. The builder ends up after the loop."""
+    """Loop until the phase of an mbarrier that has this parity has ended.
+
+    The builder ends up after the loop.
+    """
     check_position(builder)
     if type_of(barrier) != f"ptr addrspace({_SHARED})":
         raise usage_error(f"barrier must be ptr addrspace({_SHARED}), not {described(barrier)}")

@@ -97,7 +97,10 @@ def help_text() -> str:
 
 
 def expand_files(argv: Sequence[str]) -> list[str]:
-    """`@FILE` stands for the words in a file, quoted as for a shell. As in llc, it is a word if there is no file."""
+    """`@FILE` stands for the words in a file, quoted as for a shell.
+
+    As in llc, it is a word if there is no file.
+    """
     words, waiting, count = [], list(reversed(argv)), 0
     while waiting:
         word = waiting.pop()

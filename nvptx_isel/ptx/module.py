@@ -8,7 +8,8 @@ END_FUNCTION = "// -- End function\n"
 BEGIN_ASM, END_ASM = "\t// begin inline asm\n", "\t// end inline asm\n"
 
 _ASM = re.compile(
-    rf"({BEGIN_ASM}.*?{END_ASM}|// Start of file scope inline assembly\n.*?// End of file scope inline assembly\n)",
+    rf"({BEGIN_ASM}.*?{END_ASM}"
+    r"|// Start of file scope inline assembly\n.*?// End of file scope inline assembly\n)",
     re.S,
 )
 _OWN_HEAD = re.compile(r"^(?:\.\w+ )?\.(entry|func) +(?:\([^)]*\) +)?([^\s(]+)", re.M)

@@ -56,7 +56,8 @@ class Explanation:
     cpu: str | None
     selections: tuple[Selection, ...]
     targets: dict[str, str]
-    """Each target that has all of the module's intrinsics and asm, with the lowest PTX version at which it does."""
+    """Each target that has all of the module's intrinsics and asm, with the lowest PTX
+    version at which it does."""
     diagnostics: tuple[Diagnostic, ...]
     native: tuple[Selection, ...] = ()
     """The calls that are checked here and selected by LLVM 22."""

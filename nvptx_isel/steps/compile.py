@@ -73,9 +73,9 @@ def generated(work: Work, reply: Reply) -> Generated:
 def _recover(work: Work, reply: Reply) -> tuple[int, Reply]:
     selected, prepared, target, options = work
     source = selected.module.source
-    if reply.status == "died" and _LACKS_MATH.search(reply.stderr) and not options.link:
-        if errors := missing_math(selected.module):
-            raise CompileError(*errors)
+    lacks_math = reply.status == "died" and _LACKS_MATH.search(reply.stderr) and not options.link
+    if lacks_math and (errors := missing_math(selected.module)):
+        raise CompileError(*errors)
     if reply.status != "died" or not _LACKS_INSTRUCTION.search(reply.stderr):
         raise CompileError(*failures.describe_failure(source, prepared.source, reply, options))
     if selected.deferred:

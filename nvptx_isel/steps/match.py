@@ -73,13 +73,9 @@ def find_spelling(model: Model, call: Call) -> Spelling | None:
             return spelling
     for spelling in spellings:
         is_native = spelling.signature.family.pattern.native and not spelling.legacy
-        if (
-            is_native
-            and _is_near(call.returns, spelling.returns)
-            and len(call.operands) == len(spelling.types)
-        ):
-            if all(map(_is_near, types[1:], spelling.types)):
-                return spelling
+        given, expected = (call.returns, *types[1:]), (spelling.returns, *spelling.types)
+        if is_native and len(given) == len(expected) and all(map(_is_near, given, expected)):
+            return spelling
     return None
 
 

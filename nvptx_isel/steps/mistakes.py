@@ -58,7 +58,8 @@ def signature_error(source: Source, model: Model, call: Call) -> Diagnostic:
         return source.report("signature", message, (call.keyword, call.callee - 1))
     index = next(i for i, type_ in enumerate(given) if type_ != nearest.types[i])
     slot = slots[index]
-    message = f"{slot.label} must be {listed(slot.param.types if slot.param.overloaded else [slot.type], 'or')}, not {unmask(given[index])[:80] or 'this'}"
+    wanted = listed(slot.param.types if slot.param.overloaded else [slot.type], "or")
+    message = f"{slot.label} must be {wanted}, not {unmask(given[index])[:80] or 'this'}"
     if address_space(slot.type) is not None and address_space(given[index]) is not None:
         advice.append(f"if it points there, convert it with addrspacecast to {slot.type}")
     return source.report("signature", message, call.operand_spans(source)[index], slot.label, help=advice)

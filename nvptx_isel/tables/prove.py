@@ -49,7 +49,10 @@ def prove(model: Model) -> None:
 
 
 def prove_user_tables(model: Model, built_in: Model) -> tuple[Diagnostic, ...]:
-    """What users' tables add or change. Format 1 took mistyped values in silence, so there they are warnings."""
+    """What users' tables add or change.
+
+    Format 1 took mistyped values in silence, so there they are warnings.
+    """
     _prove_group(model, model.main, built_in.main.families)
     _check_hazards(model)
     warnings = []

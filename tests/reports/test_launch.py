@@ -45,7 +45,8 @@ def test_the_offsets_are_those_of_the_cubin(cpu, more, short_ptr):
 def test_each_kernel_has_its_own_memory_and_bounds():
     head = (
         "@dynamic = external addrspace(3) global [0 x i8], align 16\n"
-        "define void @helper() noinline { store volatile i8 0, p3 @bar store volatile i8 0, p3 @dynamic ret void }\n"
+        "define void @helper() noinline { store volatile i8 0, p3 @bar store volatile i8 0, p3 "
+        "@dynamic ret void }\n"
         'define ptx_kernel void @other() "nvvm.maxntid"="32,2" { ret void }\n'
     )
     bounds = '"nvvm.reqntid"="128" "nvvm.cluster_dim"="2,1,1" '

@@ -68,7 +68,8 @@ def test_an_address_is_followed_through_asm_that_converts_it():
     [
         ("add.f32x2 $1, $1, $1;", "sm_100", "8.6"),
         (
-            "tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [$1], [$0], 128;",
+            "tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned "
+            "[$1], [$0], 128;",
             "sm_90",
             "8.3",
         ),

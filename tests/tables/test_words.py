@@ -55,7 +55,8 @@ def spelled(form):
 
 @cache
 def corpus():
-    """The written examples, and each form that brings a word or a row together with others for the first time."""
+    """The written examples, and each form that brings a word or a row together with others
+    for the first time."""
     lines = (TESTS / "reference" / "instructions.ptx").read_text().splitlines()[2:]
     model, seen = built_in(), set()
     for signature in model.signatures():

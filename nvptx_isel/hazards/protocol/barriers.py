@@ -148,7 +148,10 @@ class _Rules:
             total += count * threads
             if total >= min(counts):
                 return None
-        message = f"this wait never ends: the mbarrier at {barrier} counts {min(counts)} arrivals, and at most {total} can come"
+        message = (
+            f"this wait never ends: the mbarrier at {barrier} counts {min(counts)} arrivals, and at "
+            f"most {total} can come"
+        )
         advice = f"give mbarrier.init a count of {total}, or have the other threads run mbarrier.arrive"
         return Fault("sync-no-arrival", wait, message, advice)
 
@@ -250,7 +253,10 @@ class _Rules:
         wait = stuck_wait(kernel, barrier.own, barrier.possible)
         if not wait:
             return None
-        message = f"each trip of the loop starts a new phase of the mbarrier at {barrier}, and every wait is for parity {parities.pop()}"
+        message = (
+            f"each trip of the loop starts a new phase of the mbarrier at {barrier}, and every wait is "
+            f"for parity {parities.pop()}"
+        )
         return Fault(
             "sync-parity",
             wait,

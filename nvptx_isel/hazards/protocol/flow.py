@@ -43,7 +43,8 @@ class Block:
         """The headers of the loops that hold it."""
         self.steps: list[Step] = []
         self.own = self.later = self.earlier = self.ahead = self.behind = self.dominated = 0
-        """Its steps, and those of the blocks after and before it; the same without back edges; those it dominates."""
+        """Its steps, and those of the blocks after and before it; the same without back
+        edges; those it dominates."""
 
     def targets(self, values: Values) -> list[Block]:
         """Its successors, or the one that a constant condition chooses."""

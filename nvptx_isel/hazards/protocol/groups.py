@@ -52,7 +52,10 @@ class Groups:
         return bool(self._walk(store, later) & later.bit)
 
     def _walk(self, store: Step, goal: Step | None) -> int:
-        """Without a goal, the steps met before a covering wait. With one, that step if it is met after one."""
+        """Without a goal, the steps met before a covering wait.
+
+        With one, that step if it is met after one.
+        """
         home, met, covered = self._flow.block_of(store), 0, -1
         waiting = [(home, store.number - home.steps[0].number + 1, 0)]
         seen: set[tuple[Block, int]] = set()

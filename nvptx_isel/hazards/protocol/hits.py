@@ -69,7 +69,8 @@ class Hits:
         return min(max(self._kernel.constant(step, "size") or 1, 1), _MOST_BYTES)
 
     def _starts(self, step: Step, role: str, kept_loops: frozenset[Block]) -> set[Linear]:
-        """The address as it stands, and in the first thread that runs the step, on the first trip of other loops."""
+        """The address as it stands, and in the first thread that runs the step, on the
+        first trip of other loops."""
         kernel, operand = self._kernel, step.operand(role)
         start, thread = kernel.values.operand(operand), kernel.threads.first(step)
         if (

@@ -12,7 +12,10 @@ from .steps import Step
 
 
 def stuck_wait(kernel: Kernel, own: int, possible: int) -> Step | None:
-    """The first wait of such a loop. `own` has the steps that name the barrier, and `possible` those that may."""
+    """The first wait of such a loop.
+
+    `own` has the steps that name the barrier, and `possible` those that may.
+    """
     flow = kernel.flow
     for wait in flow.each(own & kernel.of("wait")):
         for header in flow.block_of(wait).loops:
@@ -37,7 +40,8 @@ class _Loop:
         self._blocks = kernel.flow.loops[header]
 
     def always_runs(self, step: Step) -> bool:
-        """Whether a thread that runs a step on one trip runs it on all: no branch that the loop changes avoids it."""
+        """Whether a thread that runs a step on one trip runs it on all: no branch that the
+        loop changes avoids it."""
         guard, home = step.guard(), self._kernel.flow.block_of(step)
         if guard and not (guard.operand.value and self._is_invariant(guard.operand.value)):
             return False

@@ -1,4 +1,7 @@
-"""What an instruction is to the protocol, judged by its opcode. An intrinsic is judged by the one it prints."""
+"""What an instruction is to the protocol, judged by its opcode.
+
+An intrinsic is judged by the one it prints.
+"""
 
 from __future__ import annotations
 

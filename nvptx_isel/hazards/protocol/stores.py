@@ -1,4 +1,7 @@
-"""The four rules on stores and fences. Where one added instruction would mend several copies, the first is named."""
+"""The four rules on stores and fences.
+
+Where one added instruction would mend several copies, the first is named.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +34,8 @@ class _Rules:
         self._loads = Hits(kernel, "destination")
 
     def _unfenced(self, writes: int, fences: int, copy: Step) -> int:
-        """The writes that the copy is not before, for which each fence is before the write or after the copy."""
+        """The writes that the copy is not before, for which each fence is before the write
+        or after the copy."""
         flow = self._flow
         writes &= ~flow.after(copy) & ~copy.bit
         fences &= ~flow.after(copy)
@@ -57,7 +61,10 @@ class _Rules:
                     f"this copy reads {kernel.address(copy, 'source')}, which line {{line}} writes, "
                     "and no proxy fence stands between them"
                 )
-                advice = "have the writers run fence.proxy.async.shared::cta before they meet the thread that copies"
+                advice = (
+                    "have the writers run fence.proxy.async.shared::cta before they meet the thread "
+                    "that copies"
+                )
                 yield Fault("sync-proxy-fence", copy, message, advice, kernel.first_in_text(writes))
 
     def uncommitted_or_pending(self) -> Iterator[Fault]:
@@ -77,7 +84,10 @@ class _Rules:
                 unawaited |= store.bit
             elif not overwriting & flow.reached_from(store) and (write := self._overwrite(groups, store)):
                 overwriting |= write.bit
-                message = f"this overwrites {kernel.address(store, 'source')} while the store on line {{line}} may still read it"
+                message = (
+                    f"this overwrites {kernel.address(store, 'source')} while the store on line "
+                    f"{{line}} may still read it"
+                )
                 advice = f"run {_WAIT_GROUP} before it, with a count that leaves only newer stores pending"
                 yield Fault("sync-pending-store", write, message, advice, store)
 
@@ -122,7 +132,10 @@ class _Rules:
             for order, writes in missing.items():
                 if writes := self._accesses.on(copy, "map", writes, _MAP_BYTES):
                     reported.add(address.value)
-                    message = f"this copy uses the tensor map that line {{line}} writes, with no {order} fence between them"
+                    message = (
+                        f"this copy uses the tensor map that line {{line}} writes, with no {order} "
+                        "fence between them"
+                    )
                     advice = (
                         "run fence.proxy.tensormap::generic.release.gpu after the writes, "
                         "and fence.proxy.tensormap::generic.acquire.gpu [map], 128 before the copy"

@@ -49,7 +49,10 @@ class Threads:
         return (threads & -threads).bit_length() - 1 if threads else None
 
     def most(self, step: Step) -> int | None:
-        """A bound on how many run it. A kernel that never reads `tid.y` or `tid.z` is taken to have one row."""
+        """A bound on how many run it.
+
+        A kernel that never reads `tid.y` or `tid.z` is taken to have one row.
+        """
         threads = self.running(step)
         if self.required:
             return threads.bit_count() * prod(self.required[1:])

@@ -1,4 +1,7 @@
-"""A kernel with local linkage fails an assertion, unless its address is taken. There is no upstream report."""
+"""A kernel with local linkage fails an assertion, unless its address is taken.
+
+There is no upstream report.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""A global of an odd integer type is printed as `.u24`, or loses its last byte (llvm-project 197135, 201184)."""
+"""A global of an odd integer type is printed as `.u24`, or loses its last byte.
+
+Upstream: llvm-project 197135, 201184.
+"""
 
 from collections.abc import Iterator
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...ir.syntax import read_type, skip_attributes, splat, type_suffix, with_element
+from ...ir.syntax import read_type, skip_attributes, type_suffix, with_element
 from .common import Repair, Subject, Workaround
 
 _TO_INTEGER = {"lround": "round", "llround": "round", "lrint": "rint", "llrint": "rint"}
@@ -18,12 +18,12 @@ def find(subject: Subject) -> Iterator[Repair]:
     for call in subject.calls("llvm.modf."):
         type_, value = call.expression.operands[0]
         whole, is_whole, rest, part, fraction, first = (subject.name() for _ in range(6))
-        suffix, pair = type_suffix(type_), f"{{ {type_}, {type_} }}"
+        suffix, pair, flags = type_suffix(type_), f"{{ {type_}, {type_} }}", with_element(type_, "i1")
         steps = (
             f"{whole} = call {type_} @llvm.trunc{suffix}({type_} {value})",
             f"{is_whole} = fcmp oeq {type_} {value}, {whole}",  # So that infinity has no fraction.
             f"{rest} = fsub {type_} {value}, {whole}",
-            f"{part} = select {with_element(type_, 'i1')} {is_whole}, {type_} {splat(type_, '0.0')}, {type_} {rest}",
+            f"{part} = select {flags} {is_whole}, {type_} zeroinitializer, {type_} {rest}",
             f"{fraction} = call {type_} @llvm.copysign{suffix}({type_} {part}, {type_} {value})",
             f"{first} = insertvalue {pair} poison, {type_} {fraction}, 0",
             f"insertvalue {pair} {first}, {type_} {whole}, 1",

@@ -63,7 +63,10 @@ def _definition(subject: Subject, function: Function) -> Iterator[Edit]:
         renamed[operand.value] = pointer
         cast = "bitcast" if operand.type == "ptr" else "addrspacecast"
         yield start, end, unmask(f"{type_} alignstack({align}) {operand.value}")
-        copy = f" {slot} = alloca {type_}, align {align} store {type_} {operand.value}, ptr {slot}, align {align}"
+        copy = (
+            f" {slot} = alloca {type_}, align {align} store {type_} {operand.value}, ptr {slot}, align "
+            f"{align}"
+        )
         yield at, at, unmask(f"{copy} {pointer} = {cast} ptr {slot} to {operand.type}")
     for use in re.compile(f"%{NAME}", re.A).finditer(text, *function.body) if renamed else ():
         if use[0] in renamed:

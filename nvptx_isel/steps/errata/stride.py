@@ -1,4 +1,7 @@
-"""Strength reduction takes one address for another plus a step, though the index wraps (llvm-project 204278)."""
+"""Strength reduction takes one address for another plus a step, though the index wraps.
+
+Upstream: llvm-project 204278.
+"""
 
 from collections.abc import Iterator
 

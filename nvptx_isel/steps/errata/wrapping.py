@@ -49,7 +49,8 @@ def _may_wrap(
         elif opcode in ("mul", "shl") and is_narrow and flag not in expression.flags:
             flag = ""
         elif opcode in _SUMS and (is_narrow or not flag) and _wraps(expression, flag):
-            if not needs_constant or any(not operand.startswith("%") for _, operand in expression.operands):
+            has_constant = any(not operand.startswith("%") for _, operand in expression.operands)
+            if has_constant or not needs_constant:
                 return True
         waiting += ((operand, flag) for _, operand in expression.operands)
     return False

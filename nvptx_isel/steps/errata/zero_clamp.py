@@ -58,7 +58,7 @@ def _arm_at_risk(select: Instruction) -> int | None:
             takes_x_if_true = (arm == 1) != is_negated
             is_minimum = ((predicate[0] == "l") == (x == 0)) == takes_x_if_true
             takes_x_on_a_tie = (predicate[1] == "e") == takes_x_if_true
-            # Of two zeros, `min` gives -0 and `max` gives +0. A tie must go to the arm that could be that one.
+            # Of two zeros, `min` gives -0 and `max` gives +0. A tie must go to the arm that may be it.
             winner = "-" if is_minimum else "+"
             if any((sign == winner) == takes_x_on_a_tie for sign in signs):
                 return arm

@@ -11,7 +11,10 @@ MEET = "bar.sync 0;"
 EXPECT = "@leader mbarrier.arrive.expect_tx.shared.b64 _, [bar], 1024;"
 ARRIVE = "@leader mbarrier.arrive.shared.b64 _, [bar];"
 LOAD = "@leader cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [tile], [data], 1024, [bar];"
-TENSOR = "@leader cp.async.bulk.tensor.1d.shared::cta.global.mbarrier::complete_tx::bytes [tile], [map, {x}], [bar];"
+TENSOR = (
+    "@leader cp.async.bulk.tensor.1d.shared::cta.global.mbarrier::complete_tx::bytes [tile], [map, "
+    "{x}], [bar];"
+)
 WAIT = "mbarrier.try_wait.parity.shared.b64 p, [bar], 0; @!p bra again;"
 READ, WRITE = "ld.shared.b32 r, [mine];", "st.shared.b32 [mine], x;"
 FENCE = "fence.proxy.async;"

@@ -114,7 +114,9 @@ def test_a_trigger_that_the_optimiser_makes():
         + function(
             "%e %0, i32 %1", "void", "%3 = add i32 %1, 1", "call void (%e, i32, ...) @g(%e %0, i32 %3)"
         ),
-        "%t = type <{ i8, [2 x { <3 x i5>, i33 }] }>\n@g = addrspace(1) global %t <{ i8 1, [2 x { <3 x i5>, i33 }] [{ <3 x i5>, i33 } { <3 x i5> splat (i5 -1), i33 -1 }, { <3 x i5>, i33 } zeroinitializer] }>",
+        "%t = type <{ i8, [2 x { <3 x i5>, i33 }] }>\n@g = addrspace(1) global %t <{ i8 1, [2 x { "
+        "<3 x i5>, i33 }] [{ <3 x i5>, i33 } { <3 x i5> splat (i5 -1), i33 -1 }, { <3 x i5>, i33 } "
+        "zeroinitializer] }>",
         "@g = external addrspace(3) global i24\n@h = addrspace(3) global i48 undef, align 8\n"
         + function("", "void", "store i48 1, ptr addrspace(3) @h", "store i24 1, ptr addrspace(3) @g"),
     ],
@@ -190,7 +192,10 @@ def test_a_native_atomic_has_the_order_and_scope_of_llvm_24():
     for n, row in enumerate(rows):
         scope = "" if row["syncscope"] == "-" else f'syncscope("{row["syncscope"]}")'
         pointer, value = f"ptr addrspace({row['addrspace']}) %p", f"{row['type']} %v"
-        text += f"define void @f{n}({pointer}, {value}) {{ atomicrmw {row['operation']} {pointer}, {value} {scope} {row['ordering']} ret void }}\n"
+        text += (
+            f"define void @f{n}({pointer}, {value}) {{ atomicrmw {row['operation']} {pointer}, {value} "
+            f"{scope} {row['ordering']} ret void }}\n"
+        )
     assert len(rows) > 50
     for row, body in zip(rows, bodies(compile_ir(text, "sm_90").ptx), strict=True):
         assert (ordering(body) or ["atom.relaxed.gpu"]) == ordering(row["llvm24"]), row

@@ -13,7 +13,8 @@ class Trigger(NamedTuple):
 
 def function(parameters, returns, *lines, head="", attributes=""):
     body = "".join(f"  {line}\n" for line in lines)
-    return f"{head}define {returns} @f({parameters}) {attributes}{{\n{body}  ret {returns.split()[-1]}{'' if 'void' in returns else ' %r'}\n}}\n"
+    result = "void" if "void" in returns else f"{returns} %r"
+    return f"{head}define {returns} @f({parameters}) {attributes}{{\n{body}  ret {result}\n}}\n"
 
 
 TRIGGERS = {
