@@ -72,7 +72,7 @@ CASES = [
         kernel("%v = load float, p1 %g", "%r = call float @llvm.exp.f32(float %v)", "store float %r, p1 %g"),
         {},
     ),
-    ("unsupported", "", kernel(parameters="i96 %x"), {}),
+    ("unsupported", "", "@a = global i8 0\n@g = global i24 ptrtoint (ptr @a to i24)", {}),
     ("cache-hint", "", kernel("store i32 0, p3 %s, !mem.cache_hint !0") + HINT, {}),
     ("table-value", "", "", {"tables": "mistyped"}),
     ("ptxas", "", "", {}),

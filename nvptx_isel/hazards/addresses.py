@@ -165,7 +165,7 @@ class Tracer:
             keeps_low_bits = not {type_, operands[0][0]} & {f"i{bits}" for bits in range(1, 8)}
             return values[0] if keeps_low_bits else _UNKNOWN
         if opcode in ARITHMETIC:
-            return _arithmetic(opcode, "disjoint" in flags, *values) if len(values) == 2 else _UNKNOWN
+            return _arithmetic(opcode, "disjoint" in flags, *values)
         return _indexed(self._layout.shape(type_), values) if values else _UNKNOWN
 
 

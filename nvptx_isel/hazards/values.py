@@ -227,9 +227,7 @@ def _linear(expression: Expression, values: list[Linear]) -> Linear | None:
         return values[0] if all(not width or width >= 16 for width in widths) else None
     if opcode == "select":
         condition = values[0].constant
-        return None if condition is None or len(values) != 3 else values[1 if condition else 2]
-    if len(values) != 2:
-        return None
+        return None if condition is None else values[1 if condition else 2]
     a, b = values
     if opcode == "add" or (opcode == "or" and "disjoint" in expression.flags):
         return combined([(a, 1), (b, 1)])

@@ -52,22 +52,20 @@ def signed(number: int, width: int) -> int:
 
 def folder(expression: Expression) -> Callable[..., int | None] | None:
     """A function from the operands of an integer instruction to its result, or to None for poison."""
-    opcode, count = expression.opcode, len(expression.operands)
-    width = integer_width(expression.operands[-1][0]) if count else None
+    opcode = expression.opcode
+    width = integer_width(expression.operands[-1][0]) if expression.operands else None
     if opcode not in FOLDED or not width or width > 1024:
         return None
     bits, size = width, 1 << width
     if opcode == "select":
-        return (lambda condition, a, b: a if condition else b) if count == 3 else None
+        return lambda condition, a, b: a if condition else b
     if opcode in _KEEPS_VALUE:
         result = integer_width(expression.type)
-        if not result or count != 1:
+        if not result:
             return None
         if opcode == "sext" and bits == 1:
             return lambda a: -a
         return lambda a: signed(a % size if opcode == "zext" else a, result)
-    if count != 2:
-        return None
     if opcode == "icmp":
         predicate = "".join(expression.flags.split()[-1:])
         compare = _COMPARISONS.get(predicate[-2:])

@@ -17,6 +17,12 @@ _ONE_TYPE = *ARITHMETIC, "icmp", "fcmp"
 _ELEMENT_FIRST = "getelementptr", "alloca", "load"
 _OTHERS = "select", "phi", "store", "atomicrmw", "cmpxchg", "extractvalue", "va_arg", "fneg"
 _VECTORS = "extractelement", "insertelement", "shufflevector"
+_OPERANDS = {
+    **dict.fromkeys([*_CONVERSIONS, "load", "va_arg", "fneg"], 1),
+    **dict.fromkeys([*_ONE_TYPE, "store", "atomicrmw", "extractelement"], 2),
+    **dict.fromkeys(["select", "cmpxchg", "insertelement", "shufflevector"], 3),
+}
+"""An instruction with another number is not read, and is left for LLVM to refuse."""
 _FLAG = (
     rf"inbounds|n[us]+w|disjoint|nneg|nonnull|exact|samesign|atomic|volatile|weak|{FAST_MATH}"
     r"|[ous]?(?:eq|ne|[gl][te])|ord|uno|true|false"
@@ -108,6 +114,10 @@ def read_expression(text: str, start: int = 0) -> Expression | None:
         element = type_
         if to := _TO.match(text, position):
             element, position = read_type(text, to.end())
+    if len(places) != _OPERANDS.get(opcode, len(places)) or (
+        opcode.endswith("cmp") and not flags.strip(" (")
+    ):
+        return None
     tail = _TAIL.match(text, position)
     end = tail.end() if tail else position
     operands = [(kind, text[first:last]) for kind, (first, last) in zip(types, places, strict=True)]

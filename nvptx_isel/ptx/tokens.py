@@ -128,3 +128,11 @@ def with_predicates(text: str, read: Iterable[Statement], constraints: str = "")
         if code.lstrip("=&+") == "b":
             declared |= {f"${number}", f"${{{number}}}"}
     return tuple(statement._replace(predicates=frozenset(declared)) for statement in read)
+
+
+def with_brackets(text: str, constraints: str) -> str:
+    """LLVM prints an operand that has the constraint `m` in square brackets."""
+    for number, code in enumerate(constraints.split(",")):
+        if code.lstrip("=*") == "m":
+            text = re.sub(rf"\$(?:{number}\b|\{{{number}\}})", f"[${number}]", text)
+    return text

@@ -9,7 +9,7 @@ from ..diagnostics import Diagnostic
 from ..ir.asm import find_asm
 from ..ir.source import Source
 from ..ir.syntax import Operand, OperandReader, unmask
-from ..ptx.tokens import Statement, read_operands, statements, with_predicates
+from ..ptx.tokens import Statement, read_operands, statements, with_brackets, with_predicates
 from ..tables.matches import Asm, AsmMatch
 from ..tables.model import Group, Model
 from ..tables.reverse import Candidate, asm_operand, bind, candidates
@@ -31,7 +31,7 @@ def read_asm(source: Source, model: Model) -> ReadAsm:
     for call in find_asm(source):
         key = call.template, call.constraints
         if key not in templates:
-            text = call.text()
+            text = with_brackets(call.text(), unmask(call.constraints))
             read = with_predicates(text, statements(text), unmask(call.constraints))
             templates[key] = read, [i for i, one in enumerate(read) if _may_be_a_copy(model, one)]
         read, copies = templates[key]

@@ -1,9 +1,9 @@
 """Inline asm is read as the intrinsic that it equals, and never changed."""
 
 import pytest
-from support import TENSOR, codes, diagnose, kernel
+from support import TENSOR, codes, diagnose, kernel, store
 
-from nvptx_isel import compile_ir, explain_ir
+from nvptx_isel import compile_ir, explain_ir, lower_ir
 
 LOAD = "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
 
@@ -102,3 +102,9 @@ def test_code_for_another_architecture_is_refused_only_if_reflection_keeps_it():
 
     assert "fence" not in compile_ir(guarded(900), "sm_80").ptx
     assert codes(guarded(800), "sm_80", compile_ir) == ["target-feature"]
+
+
+def test_what_is_lowered_to_asm_is_read_back_as_the_same_intrinsic():
+    lowered = lower_ir(kernel(store("@bar")), "sm_90").ir
+    assert [one.intrinsic for one in explain_ir(lowered).inline_asm] == [f"{TENSOR}.s2g.tile.1d"]
+    assert codes(lowered) == ["misaligned"]

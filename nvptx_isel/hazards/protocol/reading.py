@@ -166,7 +166,7 @@ class Reader:
 
     def _of_access(self, span: Span, role: str) -> Operand:
         access = read_expression(self._text, span[0])
-        if not access or len(access.operands) < (1 if access.opcode == "load" else 2):
+        if not access:
             return UNKNOWN
         pointer, value = (1, 0) if access.opcode == "store" else (0, -1)
         if role == "address":

@@ -117,7 +117,7 @@ class _Rules:
             if (
                 address.value in reported
                 or address.variable in kernel.frame.shared.variables
-                or self._is_parameter(copy)
+                or self._is_private(copy)
             ):
                 continue
             writers, releases = 0, kernel.of("map-release")
@@ -154,11 +154,16 @@ class _Rules:
                     writes[unknown] |= write.bit
         return writes
 
-    def _is_parameter(self, copy: Step) -> bool:
-        """A map that is passed by value is not in global memory."""
-        parameters = self._kernel.frame.function.parameters
-        names = [name for (name, _), _ in self._kernel.address(copy, "map").value.terms]
-        return any(name in parameters and "byval" in parameters[name][1].attributes for name in names)
+    def _is_private(self, copy: Step) -> bool:
+        """A map that is passed by value, or lies on the stack, is not in global memory."""
+        function = self._kernel.frame.function
+        for (name, _), _ in self._kernel.address(copy, "map").value.terms:
+            made = function.expression(name) if name.startswith("%") else None
+            if made and made.opcode == "alloca":
+                return True
+            if name in function.parameters and "byval" in function.parameters[name][1].attributes:
+                return True
+        return False
 
     def _acquires(self, copy: Step) -> int:
         """Those that may name the map of a copy."""

@@ -32,7 +32,7 @@ class Subject:
         if not self.source.may_have(name):
             return
         for call in self.instructions("call", rf'[^@=]*@(?:{name.replace(".", "[.]")}|")'):
-            if call.expression.tail.startswith(f"@{name}"):
+            if call.expression.tail.startswith(f"@{name}") and call.expression.operands:
                 yield call
 
     @cached_property

@@ -98,6 +98,6 @@ def lane_values(lanes: int, value: str) -> list[str]:
         element_end = read_type(splat[1])[1]
         return [splat[1][element_end:].strip() for _ in range(lanes)]
     parts = members(value)
-    if parts is None:
+    if parts is None or len(parts) != lanes:
         raise Unreadable
     return [lane for _, lane in parts]

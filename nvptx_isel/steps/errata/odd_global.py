@@ -17,7 +17,7 @@ def find(subject: Subject) -> Iterator[Repair]:
         return f"i{8 * shape.size}" if shape and 8 * shape.size != width else None
 
     return respell_globals(
-        subject, widened, lambda type_, value: str(unsigned(type_, value)), even_if_blank=True
+        subject, widened, lambda type_, value: f"u0x{unsigned(type_, value):X}", even_if_blank=True
     )
 
 

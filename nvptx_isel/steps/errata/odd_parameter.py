@@ -1,33 +1,33 @@
-"""A kernel's `i24` is declared `.param .u24`, though it is loaded rightly (llvm-project 222240, 225261)."""
+"""A kernel's `i24` is declared `.param .u24`, and one of 65 to 127 bits aborts LLVM.
 
-import re
+It becomes the next whole type, and is truncated. Upstream: llvm-project 222240, 225261.
+"""
+
 from collections.abc import Iterator
 
 from ...ir.syntax import integer_width
-from ...ptx.module import split_asm
 from .common import Repair, Subject, Workaround
+from .parameters import at_entry, placed_parameters, retyped
 
-_DECLARATION = re.compile(r"(?<=\t\.param \.[usb])\d+(?= )")
+_WHOLE = 1, 8, 16, 32, 64, 128
 
 
 def find(subject: Subject) -> Iterator[Repair]:
     for kernel in subject.symbols.kernels:
-        for _, parameter in kernel.parameters.values():
-            width = integer_width(parameter.type) if parameter.type.startswith("i") else None
-            if width and 64 < width < 128:
-                message = f"LLVM 22 cannot compile a kernel with an {parameter.type} parameter"
-                raise subject.refusal(message, kernel.name_span, "pass an i128")
-            if width and width < 64 and width not in (1, 8, 16, 32):
-                yield Repair(kernel.name_span[0])
+        if not any(_widened(parameter.type) for _, parameter in kernel.parameters.values()):
+            continue
+        for name, parameter, place in placed_parameters(subject, kernel):
+            if wide := _widened(parameter.type):
+                value = subject.name()
+                narrowing = at_entry(subject, kernel, f"{value} = trunc {wide} {name} to {parameter.type}")
+                yield Repair(place[0], [narrowing, *retyped(subject, kernel, name, place, wide, value)])
 
 
-def patch(ptx: str) -> str:
-    def rounded(width: re.Match[str]) -> str:
-        return str(max(8, 1 << (int(width[0]) - 1).bit_length()))
-
-    parts = split_asm(ptx)
-    parts[::2] = [_DECLARATION.sub(rounded, part) for part in parts[::2]]
-    return "".join(parts)
+def _widened(type_: str) -> str | None:
+    width = integer_width(type_) if type_.startswith("i") else None
+    if not width or width in _WHOLE or width > _WHOLE[-1]:
+        return None
+    return f"i{next(whole for whole in _WHOLE if whole > width)}"
 
 
-WORKAROUND = Workaround(find, patch=patch)
+WORKAROUND = Workaround(find)

@@ -1,17 +1,16 @@
 """A large load that is only stored becomes a forward copy of bytes, at the store (llvm-project 201177)."""
 
-import re
 from collections.abc import Iterator
 
 from ...ir.instructions import Instruction
 from ...ir.source import Edit
-from ...ir.syntax import NAME, plain_name, read_type
+from ...ir.syntax import plain_name
 from .common import Repair, Subject, Workaround
+from .parameters import at_entry
 
 _COPIED_FROM = 128
 _FITS_REGISTERS = 1024
 _MAY_BE_LARGE = r"\s+(?:volatile\s+)?(?:[\[{%]|<\s*(?:\{|\d\d|[48]\s+x\s+i\d\d\d)|i\d{4})"
-_ENTRY = re.compile(rf"(?:\s*{NAME}:)?", re.A)
 
 
 def find(subject: Subject) -> Iterator[Repair]:
@@ -38,10 +37,8 @@ def find(subject: Subject) -> Iterator[Repair]:
 
 def _through_the_stack(subject: Subject, load: Instruction, store: Instruction) -> Iterator[Edit]:
     """Two copies, neither of which overlaps. The slot is volatile so that it stays."""
-    type_, slot, value = read_type(load.expression.type)[0], subject.name(), subject.name()
-    entry = _ENTRY.match(subject.source.masked, load.function.body[0])
-    at = entry.end() if entry else load.function.body[0]
-    yield at, at, f" {slot} = alloca {type_}"
+    type_, slot, value = load.expression.type, subject.name(), subject.name()
+    yield at_entry(subject, load.function, f"{slot} = alloca {type_}")
     yield load.after(f"store volatile {type_} {load.name}, ptr {slot}")
     yield store.before(f"{value} = load volatile {type_}, ptr {slot}")
     yield store.with_operand(0, value)

@@ -4,15 +4,13 @@ It takes the bytes as an array instead, which PTX passes in the same way, and co
 stack. LLVM 24 sizes the pointer rightly; there is no upstream report.
 """
 
-import re
 from collections.abc import Iterator
 
 from ...ir.source import Edit
 from ...ir.symbols import Function, read_alignment
-from ...ir.syntax import NAME, Operand, by_value_type, read_operand, spans, unmask
+from ...ir.syntax import Operand, by_value_type, read_operand, spans
 from .common import Repair, Subject, Workaround
-
-_ENTRY = re.compile(rf"(?:\s*{NAME}:)?", re.A)
+from .parameters import at_entry, placed_parameters, retyped
 
 
 def find(subject: Subject) -> Iterator[Repair]:
@@ -48,29 +46,16 @@ def _passed_as(subject: Subject, operand: Operand) -> tuple[str, int] | None:
 
 
 def _definition(subject: Subject, function: Function) -> Iterator[Edit]:
-    text, renamed = subject.source.masked, {}
-    entry = _ENTRY.match(text, function.body[0])
-    at = entry.end() if entry else function.body[0]
-    for start, end in spans(text, function.parameters_start, function.parameters_end - 1):
-        operand = read_operand(text[start:end])
-        passed = _passed_as(subject, operand)
-        if not passed:
-            continue
-        if not operand.value:
-            message = f"with short pointers, LLVM 22 cannot compile the byval parameter of {function.name}"
-            raise subject.refusal(message, (start, end), "give the parameter a name")
-        (type_, align), slot, pointer = passed, subject.name(), subject.name()
-        renamed[operand.value] = pointer
-        cast = "bitcast" if operand.type == "ptr" else "addrspacecast"
-        yield start, end, unmask(f"{type_} alignstack({align}) {operand.value}")
-        copy = (
-            f" {slot} = alloca {type_}, align {align} store {type_} {operand.value}, ptr {slot}, align "
-            f"{align}"
-        )
-        yield at, at, unmask(f"{copy} {pointer} = {cast} ptr {slot} to {operand.type}")
-    for use in re.compile(f"%{NAME}", re.A).finditer(text, *function.body) if renamed else ():
-        if use[0] in renamed:
-            yield *use.span(), renamed[use[0]]
+    for name, parameter, place in placed_parameters(subject, function):
+        if passed := _passed_as(subject, parameter):
+            (type_, align), slot, pointer = passed, subject.name(), subject.name()
+            cast = "bitcast" if parameter.type == "ptr" else "addrspacecast"
+            copy = (
+                f"{slot} = alloca {type_}, align {align}",
+                f"store {type_} {name}, ptr {slot}, align {align}",
+            )
+            yield at_entry(subject, function, *copy, f"{pointer} = {cast} ptr {slot} to {parameter.type}")
+            yield from retyped(subject, function, name, place, f"{type_} alignstack({align})", pointer)
 
 
 WORKAROUND = Workaround(find)

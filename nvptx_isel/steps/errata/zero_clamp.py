@@ -39,12 +39,10 @@ def _comparison(function: Function, condition: str) -> tuple[Expression | None, 
 
 def _arm_at_risk(select: Instruction) -> int | None:
     function, operands = select.function, select.expression.operands
-    if len(operands) != 3:
-        return None
     for arm, other in (1, 2), (2, 1):
         signs = zeros(function, *operands[other]) if operands[arm][1].startswith("%") else None
         compare, is_negated = _comparison(function, operands[0][1]) if signs else (None, False)
-        if not signs or not compare or len(compare.operands) != 2:
+        if not signs or not compare:
             continue
         predicate = compare.flags.split()[-1][1:]
         for x, zero in (0, 1), (1, 0):

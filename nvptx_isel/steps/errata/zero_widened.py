@@ -18,7 +18,7 @@ _ORDERING = r"(?![\w\s]*\b(?:nsz|fast)\b)[\w\s]*?\b[ou][lg][te]\s+(?:<\s*\d+\s+x
 def find(subject: Subject) -> Iterator[Repair]:
     for compare in subject.instructions("fcmp", _ORDERING):
         function, operands = compare.function, compare.expression.operands
-        for x, zero in ((0, 1), (1, 0)) if len(operands) == 2 else ():
+        for x, zero in (0, 1), (1, 0):
             type_, value = operands[x]
             if zeros(function, *operands[zero]) and _may_be_widened(function, value):
                 fenced = subject.name()

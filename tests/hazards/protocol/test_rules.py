@@ -115,6 +115,14 @@ FAULTS = {
         "sync-proxy-fence",
         ["if consumer {", WRITE, "} else {", marked(STORE), COMMIT, DRAIN, "}"],
     ),
+    "a write between two loops": (
+        "sync-proxy-fence",
+        ["loop {", FENCE, "}", WRITE, "if sometimes {", marked(STORE), "}", COMMIT, DRAIN],
+    ),
+    "a wait inside an invariant branch": (
+        "sync-parity",
+        [*START, "loop {", "if sometimes {", ARRIVE, marked(WAIT), "}", "}"],
+    ),
     "a commit before the store": ("sync-no-commit", [COMMIT, marked(STORE), STORE, DRAIN]),
     "a wait that leaves it pending": ("sync-pending-store", [marked(STORE), COMMIT, LAGGING]),
     "a wait before the commit": ("sync-pending-store", [marked(STORE), DRAIN, COMMIT]),
@@ -197,6 +205,8 @@ QUIET = {
         WAIT,
         "}",
     ],
+    "the later of two fences": [FENCE, "if sometimes {", WRITE, FENCE, "} else {", FENCE, "}", *FINISH],
+    "a fence later in the loop": ["loop {", *FINISH, WRITE, FENCE, "}"],
     "a write past the source": ["st.shared.b32 [tile+1024], x;", *FINISH],
     "a write at an unknown offset": [
         "%p = getelementptr i32, ptr addrspace(3) @tile, i32 %n",

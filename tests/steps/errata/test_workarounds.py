@@ -137,7 +137,7 @@ def test_a_call_passes_a_byval_parameter_as_its_callee_takes_it(tmp_path):
 @pytest.mark.parametrize(
     "source",
     [
-        "\n" + function("i96 %x", "ptx_kernel void"),
+        "\n" + function("{}, i32", "void"),
         "@a = global i8 0\n@g = global i24 ptrtoint (ptr @a to i24)",
     ],
 )
@@ -204,3 +204,106 @@ def test_a_native_atomic_has_the_order_and_scope_of_llvm_24():
 def test_below_sm_70_an_order_is_a_membar():
     ptx = compile_ir(TRIGGERS["atomic-order"].source, "sm_60").ptx
     assert re.findall(r"membar\S+|atom\S+", ptx) == ["membar.sys;", "atom.sys.add.u32", "membar.sys;"]
+
+
+def kinds_in(source, cpu="sm_90", **options):
+    return {one.kind for one in explain_ir(source, cpu, **options).workarounds}
+
+
+@pytest.mark.parametrize(
+    ("width", "size"), [(1, 1), (4, 1), (8, 1), (9, 2), (24, 4), (33, 8), (64, 8), (96, 16)]
+)
+@pytest.mark.parametrize("opt", [0, 2])
+def test_a_kernels_odd_parameter_is_read_within_its_bytes(width, size, opt, tmp_path):
+    source = function(f"i{width}, ptr %p", "ptx_kernel void", f"store i{width} %0, ptr %p")
+    result = compile_ir(source, "sm_90", opt=opt)
+    assert result.launches["f"].parameters[0].size == size
+    assert all(int(offset) < size for offset in re.findall(r"f_param_0\+(\d+)", result.ptx))
+    assert ("odd-parameter" in kinds_in(source)) == (width not in (1, 8, 64))
+    assemble(result.ptx, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_masked"),
+    [
+        (["%c = icmp ult i64 %n, 16", "%m = trunc i64 %n to i16", "%s = lshr i16 1, %m"], True),
+        (["%c = icmp uge i64 %n, 32", "%m = trunc i64 %n to i32", "%s = ashr i32 7, %m"], True),
+        (["%w = add i64 60, 3", "%c = icmp ugt i64 %n, %w", "%s = shl i64 1, %n"], True),
+        (["%c = icmp ult i64 %n, 100", "%s = shl i64 1, %n"], False),
+        (["%m = trunc i64 %n to i32", "%c = icmp ult i32 %m, 32", "%s = shl i32 1, %m"], False),
+    ],
+)
+def test_a_shift_is_masked_if_a_wide_amount_is_compared_with_a_width(lines, is_masked):
+    assert ("shift-guard" in kinds_in(function("i64 %n", "void", *lines))) == is_masked
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_dropped"),
+    [
+        (["%s = shl nuw nsw <2 x i16> zeroinitializer, <i16 1, i16 15>"], True),
+        (["%a = or i32 %n, 31", "%b = and i32 %a, 31", "%s = shl nsw i32 1, %b"], True),
+        (["%a = trunc i32 %n to i16", "%s = shl nsw i16 1, %a"], False),
+        (["%s = shl nsw i32 %n, 15", "%t = shl nsw i32 1, %n", "%u = shl nsw i64 1, 63"], False),
+    ],
+)
+def test_nsw_is_dropped_if_the_amount_may_be_the_last_bit(lines, is_dropped):
+    assert ("shl-nsw" in kinds_in(function("i32 %n", "void", *lines))) == is_dropped
+
+
+@pytest.mark.parametrize(
+    ("lines", "kinds"),
+    [
+        (["%i = add i32 %a, %a"], {"stride"}),
+        (["%i = xor i32 %a, 2147483648"], {"stride", "offset"}),
+        (["%i = xor i32 %a, 4"], set()),
+        (["%j = add nsw i32 %a, 1", "%i = mul i32 %j, 3"], {"stride", "offset"}),
+        (["%j = add nsw i32 %a, 1", "%i = mul nsw i32 %j, 3"], set()),
+        (["%j = add nuw nsw i64 %w, 1", "%i = trunc i64 %j to i32"], {"stride", "offset"}),
+        (
+            ["%h = trunc i32 %a to i8", "%j = add nsw i8 %h, 1", "%i = zext i8 %j to i32"],
+            {"stride", "offset"},
+        ),
+        (["%h = trunc i32 %a to i8", "%j = add nuw i8 %h, 1", "%i = zext i8 %j to i32"], set()),
+        (["%h = trunc i32 %a to i1", "%j = xor i1 %h, true", "%i = sext i1 %j to i32"], {"stride", "offset"}),
+    ],
+)
+def test_which_indices_may_wrap(lines, kinds):
+    addresses = "%q = getelementptr i8, ptr %p, i32 %a", "%r = getelementptr i8, ptr %p, i32 %i"
+    assert kinds_in(function("ptr %p, i32 %a, i64 %w", "ptr", *lines, *addresses)) == kinds
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_fenced"),
+    [
+        (["%d = fcmp ole float %x, 0.0", "%c = xor i1 %d, true", "%y = fneg float %f"], False),
+        (["%d = fcmp oge float %x, 0.0", "%c = xor i1 %d, true", "%y = fneg float %f"], True),
+        (["%d = fcmp olt float %x, 0.0", "%c = freeze i1 %d", "%y = fneg float %f"], True),
+        (["%c = fcmp olt float %x, 0.0", "%y = fneg float %g"], False),
+        (["%c = icmp slt i32 0, 1", "%y = fneg float %f"], False),
+    ],
+)
+def test_a_clamp_is_found_through_negations_and_repeated_values(lines, is_fenced):
+    source = function(
+        "float %f, float %g", "float", "%x = fneg float %f", *lines, "%r = select i1 %c, float %y, float 0.0"
+    )
+    assert ("zero-clamp" in kinds_in(source)) == is_fenced
+
+
+@pytest.mark.parametrize("empty", ["{}", "[0 x i32]", "<{ [0 x i8] }>", "ptr byval({})"])
+def test_each_spelling_of_an_empty_parameter_is_removed(empty, tmp_path):
+    source = function(f"i32 %r, {empty} %e", "i32")
+    ptx = compile_ir(source, "sm_90").ptx
+    assert "f_param_1" not in ptx
+    assemble(ptx, tmp_path)
+
+
+def test_a_vector_that_stands_alone_has_no_padding_to_lose():
+    assert kinds_in("@g = addrspace(1) global <3 x i32> <i32 1, i32 2, i32 3>") == set()
+
+
+def test_each_compare_of_bf16_is_listed():
+    compares = "%c = fcmp olt bfloat %a, %b", "%r = fcmp ogt bfloat %a, %b"
+    source = function(
+        "bfloat %a, bfloat %b", "i1", *compares, attributes='"denormal-fp-math"="preserve-sign" '
+    )
+    assert [one.line for one in explain_ir(source, "sm_90").workarounds] == [2, 3]
