@@ -283,7 +283,7 @@ def main() -> int:
             measure(llc, options.runs, options.calls, Path(folder)), real
         ):
             missed |= figure > limit
-            shown = f"{figure:.{0 if unit else 2}f}{unit}" + " (missed)" * (figure > limit)
+            shown = f"{figure:.{0 if unit else 2}f}{unit}" + (" (missed)" if figure > limit else "")
             bound = f"{limit:g}{unit}" if limit < inf else "none"
             print(f"| {work} | {ours} | {other} | {shown} | {bound} |", flush=True)
     return int(missed)

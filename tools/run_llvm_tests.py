@@ -89,7 +89,7 @@ def _take(words: list[str], flag: str) -> str | None:
 def _command(program: str, words: list[str]) -> list[str]:
     if program == "llc":
         has_target = any(word.lstrip("-").startswith("mcpu") for word in words)
-        return [*_TOOL, *words, *[f"-mcpu={_LLC_DEFAULT_TARGET}"] * (not has_target)]
+        return [*_TOOL, *words, *([] if has_target else [f"-mcpu={_LLC_DEFAULT_TARGET}"])]
     if program in ("llvm-as", "llvm-dis"):  # Text stands in for bitcode, and upgrading twice is harmless.
         return [*_TOOL, "--emit=llvm", *(word for word in words if word.lstrip("-") != "disable-output")]
     if program == "FileCheck":

@@ -158,3 +158,29 @@ def test_without_comments_the_code_is_the_same(tmp_path):
     verbose, terse = (compile_ir(source, "sm_90", asm_verbose=flag).ptx for flag in (True, False))
     assert "//" not in terse
     assert re.sub("//.*", "", verbose).split() == terse.split()
+
+
+def test_a_functions_own_denormal_mode_wins():
+    for own in '"denormal-fp-math-f32"="ieee,ieee"', "denormal_fpenv(ieee)":
+        source = ARITHMETIC.replace(") {", f") {own} {{", 1)
+        assert ".ftz" not in compile_ir(source, "sm_90", denormal_fp_math_f32="preserve-sign").ptx
+
+
+@pytest.mark.parametrize(
+    ("type_", "hints", "qualifier"),
+    [
+        ("<4 x i64>", '!"nvvm.l2_eviction", !"last"', "L2::evict_last"),
+        ("<2 x i64>", '!"nvvm.l2_eviction", !"last"', None),
+        ("<2 x i64>", '!"nvvm.l2_prefetch_size", !"3B"', None),
+    ],
+)
+def test_a_hint_needs_its_width_and_a_known_value(type_, hints, qualifier, tmp_path):
+    source = hinted(f"%w = load {type_}, p1 %g", hints).replace("volatile i32 %v", f"{type_} %w")
+    result = compile_ir(source, "sm_100", 88)
+    assert re.findall(r"L2::\w+", result.ptx) == ([qualifier] if qualifier else [])
+    assert [d.code for d in result.diagnostics] == ([] if qualifier else ["cache-hint"])
+
+
+def test_the_version_rises_for_what_only_llvm_judges():
+    source = kernel("%p = alloca i8, i32 %x", "store volatile i8 0, ptr %p")
+    assert compile_ir(source, "sm_75").ptx_version == "7.3"

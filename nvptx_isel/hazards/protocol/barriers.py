@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..special import WARP
 from .hits import Hits
 from .kernel import Kernel
-from .parity import stuck_wait
+from .parity import Loops
 from .steps import Fault, Step
 
 _WAIT = "mbarrier.try_wait.parity"
@@ -71,6 +71,7 @@ class _Rules:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
         self._flow = kernel.flow
+        self._loops = Loops(kernel)
         self._reads = Hits(kernel, "address")
         self._stores = Hits(kernel, "source")
 
@@ -250,7 +251,7 @@ class _Rules:
         )
         if len(parities) != 1 or None in parities:
             return None
-        wait = stuck_wait(kernel, barrier.own, barrier.possible)
+        wait = self._loops.stuck_wait(barrier.own, barrier.possible)
         if not wait:
             return None
         message = (

@@ -81,8 +81,10 @@ class Flow:
 
     def each(self, steps: int) -> Iterator[Step]:
         """In an order that respects every edge but the back edges."""
-        for bit in re.finditer("1", f"{steps:b}"[::-1]):
-            yield self.steps[bit.start()]
+        while steps:
+            lowest = steps & -steps
+            yield self.steps[lowest.bit_length() - 1]
+            steps ^= lowest
 
     def _rest(self, step: Step) -> int:
         return self.block_of(step).own >> step.number + 1 << step.number + 1

@@ -45,42 +45,39 @@ class Groups:
 
     def while_pending(self, store: Step) -> int:
         """The steps that some path from a store meets before a covering wait, and before the store again."""
-        return self._walk(store, None)
+        return self._walk(store, store.bit, stops_when_covered=True)[0]
 
     def may_cover(self, store: Step, later: Step) -> bool:
         """Whether some path from a store to a step passes a covering wait, and neither of the two again."""
-        return bool(self._walk(store, later) & later.bit)
+        return bool(self._walk(store, store.bit | later.bit, stops_when_covered=False)[1] & later.bit)
 
-    def _walk(self, store: Step, goal: Step | None) -> int:
-        """Without a goal, the steps met before a covering wait.
+    def _walk(self, store: Step, stops: int, stops_when_covered: bool) -> tuple[int, int]:
+        """The steps met before a covering wait, and those met after one.
 
-        With one, that step if it is met after one.
+        A path ends with a step of `stops`.
         """
-        home, met, covered = self._flow.block_of(store), 0, -1
-        waiting = [(home, store.number - home.steps[0].number + 1, 0)]
-        seen: set[tuple[Block, int]] = set()
+        flow, waits, commits = self._flow, self._kernel.of("group-wait"), self._kernel.of("commit")
+        home, met = flow.block_of(store), [0, 0]
+        waiting = [(home, home.own & ~(2 * store.bit - 1), 0, False)]
+        seen: set[tuple[Block, int, bool]] = set()
         while waiting:
-            block, first, commits = waiting.pop()
-            for index in range(first, len(block.steps)):
-                step = block.steps[index]
-                if step is goal and commits == covered:
-                    return step.bit
-                if step is store or step is goal:
-                    break
-                if commits != covered and self._needed.get(step, _NEVER) <= commits:
-                    commits = covered
-                    if not goal:
-                        break
-                if commits != covered and "commit" in step.kinds:
-                    commits = min(commits + 1, self._most_needed)
-                if not goal:
-                    met |= step.bit
-            else:
-                for other in block.successors:
-                    if (other, commits) not in seen:
-                        seen.add((other, commits))
-                        waiting.append((other, 0, commits))
-        return met
+            block, rest, count, is_covered = waiting.pop()
+            matter = stops if is_covered else stops | waits | (commits if count < self._most_needed else 0)
+            if not rest & matter:
+                met[is_covered] |= rest
+                states = {(other, count, is_covered) for other in block.successors} - seen
+                seen |= states
+                waiting += ((other, other.own, count, is_covered) for other, _, _ in states)
+                continue
+            step = next(flow.each(rest & matter))
+            passed = rest & (2 * step.bit - 1)
+            met[is_covered] |= passed
+            is_covered = is_covered or self._needed.get(step, _NEVER) <= count
+            if not step.bit & stops and not (is_covered and stops_when_covered):
+                waiting.append(
+                    (block, rest & ~passed, count + 1 if step.bit & commits else count, is_covered)
+                )
+        return met[0], met[1]
 
     @cached_property
     def _most_needed(self) -> int:

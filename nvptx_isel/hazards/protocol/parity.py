@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import cached_property, reduce
+from operator import and_, or_
+
 from ...ir.constants import FOLDED
 from ...ir.expressions import CASTS, Expression
 from ..special import broadcast_lane, special_register
@@ -11,26 +14,25 @@ from .kernel import Kernel
 from .steps import Step
 
 
-def stuck_wait(kernel: Kernel, own: int, possible: int) -> Step | None:
-    """The first wait of such a loop.
+class Loops:
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._loops = {header: _Loop(kernel, header) for header in kernel.flow.loops}
 
-    `own` has the steps that name the barrier, and `possible` those that may.
-    """
-    flow = kernel.flow
-    for wait in flow.each(own & kernel.of("wait")):
-        for header in flow.block_of(wait).loops:
-            inside = sum(block.own for block in flow.loops[header])
-            arrivals = own & kernel.of("arrive") & inside
-            if not arrivals or possible & kernel.of("init") & inside:
-                continue
-            loop = _Loop(kernel, header)
-            if (
-                loop.always_runs(wait)
-                and any(map(loop.always_runs, flow.each(arrivals)))
-                and loop.repeats(wait)
-            ):
-                return wait
-    return None
+    def stuck_wait(self, own: int, possible: int) -> Step | None:
+        """The first wait of such a loop. `own` names the barrier, and `possible` may."""
+        kernel, flow = self._kernel, self._kernel.flow
+        for wait in flow.each(own & kernel.of("wait")):
+            for loop in map(self._loops.__getitem__, flow.block_of(wait).loops):
+                arrivals = own & kernel.of("arrive") & loop.steps
+                if not arrivals or possible & kernel.of("init") & loop.steps or not loop.always_runs(wait):
+                    continue
+                if (
+                    any(map(loop.always_runs, flow.each(arrivals)))
+                    and flow.block_of(wait) in loop.second_trip
+                ):
+                    return wait
+        return None
 
 
 class _Loop:
@@ -38,23 +40,30 @@ class _Loop:
         self._kernel = kernel
         self._header = header
         self._blocks = kernel.flow.loops[header]
+        self.steps = sum(block.own for block in self._blocks)
 
     def always_runs(self, step: Step) -> bool:
-        """Whether a thread that runs a step on one trip runs it on all: no branch that the
-        loop changes avoids it."""
-        guard, home = step.guard(), self._kernel.flow.block_of(step)
+        """Whether a thread that runs a step on one trip runs it on all."""
+        guard = step.guard()
         if guard and not (guard.operand.value and self._is_invariant(guard.operand.value)):
             return False
-        passes: dict[Block, bool] = {}
+        return bool(self._unavoidable & step.bit)
+
+    @cached_property
+    def _unavoidable(self) -> int:
+        """The steps that no branch which the loop changes can avoid."""
+        passed: dict[Block, int] = {}
         for block in reversed(self._blocks):
-            outcomes = [
-                passes.get(other, False)
+            ahead = [
+                passed.get(other, 0)
                 for other in block.successors
                 if other is self._header or (self._header in other.loops and other.order > block.order)
             ]
-            is_free = len(outcomes) > 1 and block.condition and self._is_invariant(block.condition[1])
-            passes[block] = block is home or (any(outcomes) if is_free else all(outcomes))
-        return passes[self._header]
+            if len(ahead) > 1 and block.condition and self._is_invariant(block.condition[1]):
+                passed[block] = reduce(or_, ahead, block.own)
+            else:
+                passed[block] = block.own | reduce(and_, ahead, self.steps)
+        return passed[self._header]
 
     def _is_invariant(self, value: str) -> bool:
         function, waiting, seen = self._kernel.frame.function, [value], {value}
@@ -77,8 +86,9 @@ class _Loop:
             seen |= operands
         return True
 
-    def repeats(self, wait: Step) -> bool:
-        """False if constants show that the first trip is the last to wait."""
+    @cached_property
+    def second_trip(self) -> set[Block]:
+        """The blocks that may run on it, as far as constants show."""
         kernel, header = self._kernel, self._header
         first = kernel.on_first_trip(None, frozenset([header]))
 
@@ -89,7 +99,7 @@ class _Loop:
 
         second = Values(kernel.frame, None, choose)
         goes_round = any(header in block.targets(first) for block in self._visited(first))
-        return goes_round and kernel.flow.block_of(wait) in self._visited(second)
+        return self._visited(second) if goes_round else set()
 
     def _visited(self, values: Values) -> set[Block]:
         visited = {self._header}
