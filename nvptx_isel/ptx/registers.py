@@ -23,6 +23,8 @@ class Origin(NamedTuple):
 
 def origin(value: str, before: Sequence[Statement]) -> Origin | None:
     """`before` has the statements that precede the use. None if they compute the value, or nothing does."""
+    if not before and (operand := placeholder(value)) is not None:
+        return Origin(operand)
     if (number := integer(value)) is not None:
         return Origin(None, number)
     base, displacement = displaced(value)

@@ -126,7 +126,7 @@ class Reader:
                 kinds = frozenset(["use"])
         step = Step(kinds, statement.opcode, asm.call.span, partial(_by_role, found.roles, before, numbered))
         step.is_in_asm_loop = any(later.opcode.startswith("bra") for later in after)
-        step.guard = lambda: _guard(statement, before, numbered(), asm.call.span[0])
+        step.guard = lambda: _guard(statement, before, numbered, asm.call.span[0])
         return step
 
     def _operands(self, call: AsmCall) -> list[Operand | None]:
@@ -195,7 +195,10 @@ def _by_role(
 
 
 def _guard(
-    statement: Statement, before: tuple[Statement, ...], numbered: Sequence[Operand | None], at: int
+    statement: Statement,
+    before: tuple[Statement, ...],
+    numbered: Callable[[], Sequence[Operand | None]],
+    at: int,
 ) -> Guard | None:
     """A predicate that cannot be followed is told from those of other calls by its position."""
     unknown = Guard(Operand("", "", attributes=f"{at} {statement.guard}"), 0, statement.is_negated)
@@ -217,7 +220,7 @@ def _guard(
             or before[index].guard
         ):
             return unknown
-        operand = asm_operand(values[1], before[:index], numbered)
+        operand = asm_operand(values[1], before[:index], numbered())
         return Guard(operand, number, (test[1] == "eq") != statement.is_negated) if operand.value else unknown
-    operand = asm_operand(statement.guard, before, numbered)
+    operand = asm_operand(statement.guard, before, numbered())
     return Guard(operand, 0, statement.is_negated) if operand.value else unknown
