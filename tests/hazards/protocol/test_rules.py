@@ -84,6 +84,10 @@ FAULTS = {
         "sync-byte-count",
         [*START, marked(EXPECT.replace("1024", "2064")), TENSOR, WAIT],
     ),
+    "more than the rest of the tile holds": (
+        "sync-byte-count",
+        [*START, marked(EXPECT), TENSOR.replace("[tile]", "[tile+1536]"), WAIT],
+    ),
     "a test that nobody reads": ("sync-no-wait", [*START, EXPECT, marked(LOAD), WAIT.partition(" @!p")[0]]),
     "a read before the wait": ("sync-no-wait", [*START, EXPECT, LOAD, marked(READ), WAIT]),
     "a store before the wait": ("sync-no-wait", [*START, EXPECT, LOAD, marked(STORE), COMMIT, DRAIN, WAIT]),

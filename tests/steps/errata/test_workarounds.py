@@ -307,3 +307,22 @@ def test_each_compare_of_bf16_is_listed():
         "bfloat %a, bfloat %b", "i1", *compares, attributes='"denormal-fp-math"="preserve-sign" '
     )
     assert [one.line for one in explain_ir(source, "sm_90").workarounds] == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_fenced"),
+    [
+        (["%c = fcmp olt double 0.0, %d"], True),
+        (["%c = fcmp olt double %d, 1.0"], False),
+        (["%x = fadd double %d, %d", "%c = fcmp olt double %x, 0.0"], False),
+        (["%x = call double @other()", "%c = fcmp olt double %x, 0.0"], True),
+        (["%x = call double @llvm.sqrt.f64(double %d)", "%c = fcmp olt double %x, 0.0"], False),
+        (["%slot = alloca double", "%x = load double, ptr %slot", "%c = fcmp olt double %x, 0.0"], True),
+        (["%x = load double, ptr %p", "%c = fcmp olt double %x, 0.0"], False),
+    ],
+)
+def test_a_compare_is_fenced_if_the_optimiser_may_find_its_operand_widened(lines, is_fenced):
+    other = "define double @other() {\n  %wide = fpext float -0.0 to double\n  ret double %wide\n}\n"
+    source = function("double %d, ptr %p", "i1", *lines, "%r = freeze i1 %c", head=other)
+    kinds = [one.kind for one in explain_ir(source, "sm_90", optimize=True).workarounds]
+    assert ("zero-widened" in kinds) == is_fenced
