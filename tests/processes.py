@@ -22,10 +22,13 @@ def children(parent):
 
 
 def is_gone(pid):
+    """A process shows as a zombie once its first thread ends, while others may still hold its pipes."""
     try:
-        return fields(pid)[0] == "Z"
+        status = fields(pid)
     except OSError:
         return True
+    state, threads = status[0], int(status[17])
+    return state == "Z" and threads <= 1
 
 
 def until(condition):
