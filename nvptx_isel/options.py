@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from .diagnostics import CODES, Diagnostic, did_you_mean, listed, usage_error
+from .diagnostics import CODES, did_you_mean, listed, usage_error, with_severity
 from .limits import DEFAULT_TIMEOUT
 from .tables.model import Model
 from .tables.rules import Target, version_text
+
+if TYPE_CHECKING:
+    from .diagnostics import Diagnostic
 
 WARNINGS = frozenset(code for code, (severity, _) in CODES.items() if severity == "warning")
 SYNC_WARNINGS = frozenset(code for code in WARNINGS if code.startswith("sync-"))
@@ -53,7 +55,7 @@ class Options(NamedTuple):
     def as_wanted(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
         """Less the warnings that are off, and with those that are errors made so."""
         kept = (d for d in diagnostics if d.code not in self.ignored)
-        return [replace(d, severity="error") if d.code in self.as_errors else d for d in kept]
+        return [with_severity(d, "error") if d.code in self.as_errors else d for d in kept]
 
 
 def read_target(model: Model, cpu: str) -> Target:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from .diagnostics import Diagnostic
 from .hazards.operands import align_shared
 from .ir.source import Source
 from .options import Options
@@ -21,6 +20,7 @@ from .steps.warn import find_hazards
 from .tables.rules import Target
 
 if TYPE_CHECKING:
+    from .diagnostics import Diagnostic
     from .reports.explain import Explanation
 
 

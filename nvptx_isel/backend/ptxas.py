@@ -14,13 +14,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..diagnostics import CompileError, Diagnostic, about_file
+from ..regexes import regex
 from .children import Child, living
 from .toolkit import find_ptxas
 
 _INSTALL = "pip install 'nvidia-cuda-nvcc>=13.5' (the cubin extra) has a ptxas for PTX 9.5"
-_TOO_OLD = re.compile(r"Unsupported \.version|is not defined for option 'gpu-name'|Unsupported \.target")
-_NEEDS_VERSION = re.compile(r"requires PTX ISA (?:\.?version )?(\d+\.\d)")
-_VERSION = re.compile(r"^\.version (\S+)", re.M)
+_TOO_OLD = regex(r"Unsupported \.version|is not defined for option 'gpu-name'|Unsupported \.target")
+_NEEDS_VERSION = regex(r"requires PTX ISA (?:\.?version )?(\d+\.\d)")
+_VERSION = regex(r"^\.version (\S+)", re.M)
 _RENAMED = {"sm_101": "sm_110"}
 """CUDA 13 knows these targets only by a new name."""
 

@@ -11,9 +11,10 @@ from llvmlite import ir
 from ..diagnostics import listed, usage_error
 from ..ir.asm import constraint
 from ..ir.syntax import quote
+from ..regexes import regex
 from .values import check_position, described, integer, type_name, type_of
 
-_PLACEHOLDER_OR_DOLLAR = re.compile(r"\{\$((?:rw|r|w)?\d+)\}|\$")
+_PLACEHOLDER_OR_DOLLAR = regex(r"\{\$((?:rw|r|w)?\d+)\}|\$")
 
 
 class Input(NamedTuple):

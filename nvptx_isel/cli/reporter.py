@@ -6,20 +6,20 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ..diagnostics import Diagnostic, styled
-
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from ..diagnostics import Diagnostic
 
 JSON_VERSION = 1
 
 
 def as_json(**members: object) -> str:
     import json
+    from dataclasses import asdict
 
     return json.dumps({"version": JSON_VERSION, **members}, default=asdict, indent=2) + "\n"
 
@@ -46,6 +46,8 @@ class Reporter:
         elif os.isatty(2):
             for diagnostic in diagnostics:
                 from rich.text import Text
+
+                from ..diagnostics.record import styled
 
                 self._console.print(Text.assemble(*styled(diagnostic)), soft_wrap=True)
         else:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from ..diagnostics import CompileError, Diagnostic, usage_error
+from ..diagnostics import CompileError, usage_error
 from ..reports import catalog
 from ..reports.explain import Explanation
 from ..tables.model import Model
@@ -17,6 +17,8 @@ from .reporter import Reporter, as_json, wants_colour
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+
+    from ..diagnostics import Diagnostic
 
 
 def _drawn(parts: Iterable[RenderableType], descriptor: int | None) -> str:

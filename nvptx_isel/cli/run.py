@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .. import __version__, pipeline
-from ..diagnostics import CompileError, Diagnostic, UsageError, about_file, usage_error
+from ..diagnostics import CompileError, UsageError, about_file, usage_error
 from ..ir.source import Source
 from ..options import Options
 from ..steps.read import read_file, read_source
@@ -16,6 +16,9 @@ from . import outputs
 from .arguments import Arguments, expand_files, help_text, parse, read_options, wants_json
 from .outputs import STANDARD
 from .reporter import Reporter
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
 
 _MOST_JOBS = 256
 

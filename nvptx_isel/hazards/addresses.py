@@ -4,8 +4,6 @@ A value is a list of alternatives, each a root plus a constant plus unknown mult
 An integer is the same without a root, so index arithmetic needs no code of its own.
 """
 
-from __future__ import annotations
-
 import re
 from math import gcd
 from typing import NamedTuple
@@ -51,14 +49,14 @@ class Place(NamedTuple):
     def is_constant(self) -> bool:
         return not self.root and not self.strides
 
-    def scaled(self, factor: int) -> Place:
+    def scaled(self, factor: int) -> "Place":
         if self.root or abs(factor) >> 64:
             return self if factor == 1 else _multiple_of(factor)
         steps = ((stride.bytes * abs(factor), stride.is_shown) for stride in self.strides if factor)
         strides = frozenset(Stride(size, is_shown or size > _LARGEST_ELEMENT) for size, is_shown in steps)
         return Place(None, self.offset * factor, strides)
 
-    def plus(self, other: Place) -> Place:
+    def plus(self, other: "Place") -> "Place":
         if self.root and other.root:
             return _multiple_of(1)
         return Place(self.root or other.root, self.offset + other.offset, self.strides | other.strides)

@@ -1,7 +1,5 @@
 """One check for each kind of hazard. A check speaks only of what the IR shows, and otherwise stays quiet."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 from math import gcd
@@ -11,7 +9,6 @@ from ..ir.layout import Layout
 from ..ir.symbols import Function
 from ..ir.syntax import Operand
 from ..options import Options
-from ..tables.availability import alternative
 from ..tables.matches import Module, Use
 from ..tables.rules import Target
 from .addresses import Place, Root, Tracer, Value
@@ -155,6 +152,8 @@ class Checks:
         return None
 
     def _slow_cluster_load(self, site: Site) -> Finding:
+        from ..tables.availability import alternative
+
         other = alternative(self._model, site.use.form)
         advice = f"use {other.signature.name} if the destination is in this CTA" if other else ""
         return Finding(f"is in cluster shared memory on {self._target and self._target.name}", advice)

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from ..diagnostics import Diagnostic
 from ..ir.symbols import Symbols
 from ..tables.rules import Target
 from .protocol.steps import Fault, Step
 from .shared import SharedMemory
 from .values import Values
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
 
 _MOST_IN_A_BARRIER = (1 << 20) - 1
 _MOST_IN_LAYOUT_V1 = 511

@@ -1,7 +1,5 @@
 """Calls whose result is an address that they were given, in another space or in another CTA."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ..ir.expressions import Expression

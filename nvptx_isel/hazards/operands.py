@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import lru_cache
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..diagnostics import Diagnostic
 from ..ir.source import Edit
 from ..ir.symbols import Function
 from ..options import Options
@@ -16,6 +15,9 @@ from ..tables.matches import Match, Module, Use
 from ..tables.model import Model
 from ..tables.rules import Hazard, Target, fill, holds
 from .checks import CHECKS, OF_ADDRESSES, OF_THE_FORM, Checks, Finding, Site, is_shared_global
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
 
 
 class Alignments(NamedTuple):

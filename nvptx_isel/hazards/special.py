@@ -7,13 +7,14 @@ import re
 from ..ir.expressions import Expression
 from ..ir.symbols import Function
 from ..ir.syntax import read_integer
+from ..regexes import regex
 
 WARP = 32
 ELECTED = "elect.sync"
 _REGISTER = "@llvm.nvvm.read.ptx.sreg."
 _CHANGING = "clock", "globaltimer", "pm", "smid", "warpid"
-_MOVE = re.compile(r"\s*mov\.[ubs]32\s+\$\{?0\}?\s*,\s*%(tid\.[xyz]|laneid|ctaid\.[xyz])\s*;\s*")
-_ELECTION = re.compile(
+_MOVE = regex(r"\s*mov\.[ubs]32\s+\$\{?0\}?\s*,\s*%(tid\.[xyz]|laneid|ctaid\.[xyz])\s*;\s*")
+_ELECTION = regex(
     r"elect\.sync\s+[%\w]+\s*\|\s*(?:\$0\b|(%?\w+)\b.*selp\.\w+\s+\$0\s*,\s*1\s*,\s*0\s*,\s*\1\b)", re.S
 )
 

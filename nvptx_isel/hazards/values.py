@@ -1,7 +1,5 @@
 """Values as a constant plus multiples of unknowns, so that two addresses can be subtracted."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -86,9 +84,9 @@ class Values:
         self,
         frame: Frame,
         thread: int | None = None,
-        choose: Callable[[Values, str, Expression], Linear | None] | None = None,
+        choose: "Callable[[Values, str, Expression], Linear | None] | None" = None,
     ) -> None:
-        self._frame = frame
+        self.frame = frame
         self._thread = thread
         self._choose = choose
         self._known: dict[str, Linear] = {}
@@ -101,10 +99,10 @@ class Values:
             return Linear(number)
         if value not in self._known:
             name = plain_name(value)
-            if name.startswith("@") and name in self._frame.shared.dynamic:
-                name = self._frame.shared.dynamic[0]
+            if name.startswith("@") and name in self.frame.shared.dynamic:
+                name = self.frame.shared.dynamic[0]
             self._known[value] = _unknown((name, 0))
-            expression = self._frame.function.expression(value) if self._depth < _DEEPEST else None
+            expression = self.frame.function.expression(value) if self._depth < _DEEPEST else None
             if expression and not type_.startswith("<"):
                 self._depth += 1
                 result = self._evaluate(name, expression)
@@ -150,7 +148,7 @@ class Values:
         return found | {REMOTE[0]} if found is not None and (REMOTE, 1) in value.terms else found
 
     def _alternatives(self, name: str, seen: dict[str, frozenset[str] | None]) -> frozenset[str] | None:
-        expression = self._frame.function.expression(name) if name.startswith("%") else None
+        expression = self.frame.function.expression(name) if name.startswith("%") else None
         if not expression or expression.opcode not in ("phi", "select") or len(seen) > _DEEPEST:
             return None
         seen[name] = found = frozenset[str]()
@@ -174,7 +172,7 @@ class Values:
             return self._result_of(expression)
         if opcode == "getelementptr":
             return self._indexed(
-                self._frame.layout.shape(expression.type), [self.of(*one) for one in operands]
+                self.frame.layout.shape(expression.type), [self.of(*one) for one in operands]
             )
         fold = folder(expression)
         if not fold and opcode not in (*CASTS, "select"):
@@ -186,18 +184,18 @@ class Values:
             return None if number is None else Linear(number)
         if linear := _linear(expression, values):
             return linear
-        results = self._frame.results
+        results = self.frame.results
         return results.setdefault((*expression[:3], *values), _unknown((name, len(results) + 1)))
 
     def _result_of(self, call: Expression) -> Linear | None:
-        function = self._frame.function
+        function = self.frame.function
         if register := special_register(function, call):
             number = None if self._thread is None else of_thread(register, self._thread)
             return _unknown((register, 0)) if number is None else Linear(number)
         if self._thread is not None and (lane := broadcast_lane(call)) is not None:
             thread = self._thread - self._thread % WARP + lane
             if thread != self._thread and thread not in self._lanes:
-                self._lanes[thread] = Values(self._frame, thread, self._choose)
+                self._lanes[thread] = Values(self.frame, thread, self._choose)
             return self._lanes.get(thread, self).of(*call.operands[1])
         if given := converted(call):
             return self.operand(Operand(given.type, given.value, is_mapped=given.is_mapped))

@@ -1,7 +1,5 @@
 """Inline asm: where it stands in a module, and NVPTX's constraints."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -78,5 +76,7 @@ def find_asm(source: Source) -> Iterator[AsmCall]:
 
 def file_scope_asm(source: Source) -> Iterator[tuple[Span, list[str]]]:
     """Each `module asm`, with its masked lines."""
+    if not source.may_have("module asm"):
+        return
     for found in source.find_word("module", _AT_FILE_SCOPE):
         yield found.span(), re.findall('"([^"]*)"', found[1])

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..diagnostics import Diagnostic
+from ..regexes import regex
 from .source import Edit, Source, Span
 from .syntax import (
     END,
@@ -22,13 +22,16 @@ from .syntax import (
     spans,
 )
 
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
+
 # The second group is the usual argument list, with brackets one level deep.
-_REFERENCE = re.compile(
+_REFERENCE = regex(
     rf'(@(?:llvm\.[-\w.$]*+|"{hidden("llvm")}[^"]*"))(?:\(((?:[^()]++|\([^()]*+\))*+)\))?', re.A
 )
-_KEYWORD = re.compile(rf"{START}(?:call|declare|define|invoke|callbr){END}", re.A)
-_OPENING = re.compile(r"\s*\(")
-_DECLARATION_TAIL = re.compile(
+_KEYWORD = regex(rf"{START}(?:call|declare|define|invoke|callbr){END}", re.A)
+_OPENING = regex(r"\s*\(")
+_DECLARATION_TAIL = regex(
     r'(?:\s*(?:#\d+|"[^"]*"(?:\s*=\s*"[^"]*")?'
     r"|(?!(?:declare|define|attributes|target|source_filename|module|uselistorder\w*)\b)"
     r"\w+(?:\s*\((?:[^()]|\([^()]*\))*+\))?))*+",

@@ -6,14 +6,15 @@ import operator
 import re
 from collections.abc import Callable
 
+from ..regexes import regex
 from .expressions import Expression
 from .symbols import Function
 from .syntax import integer_width, read_integer, read_operand, split, vector
 
 UNDEFINED = "undef", "poison"
 _DEEPEST = 30
-_PLUS_ZERO = re.compile(r"\+?0+(?:\.0*)?(?:[eE][-+]?\d+)?|0x[HR]?0+")
-_MINUS_ZERO = re.compile(r"-0+\.0*(?:[eE][-+]?\d+)?|0x[HR]8000|0x80{15}")
+_PLUS_ZERO = regex(r"\+?0+(?:\.0*)?(?:[eE][-+]?\d+)?|0x[HR]?0+")
+_MINUS_ZERO = regex(r"-0+\.0*(?:[eE][-+]?\d+)?|0x[HR]8000|0x80{15}")
 
 _SIGNED: dict[str, Callable[[int, int], int]] = {
     "add": operator.add,

@@ -1,17 +1,16 @@
 """Follow an instruction's `!dbg` to the front end's own source."""
 
-from __future__ import annotations
-
 import re
 from functools import cached_property
 from typing import NamedTuple
 
+from ..regexes import regex
 from .syntax import unescape, unmask
 
-_NODE = re.compile(r"(!\d+)\s*=\s*(?:distinct\s*)?!DI\w+\s*\(", re.A)
-_FIELD = re.compile(r'\s*(\w+)\s*:\s*("[^"]*"|(?:[^,()]|\([^()]*\))*)\s*,?', re.A)
+_NODE = regex(r"(!\d+)\s*=\s*(?:distinct\s*)?!DI\w+\s*\(", re.A)
+_FIELD = regex(r'\s*(\w+)\s*:\s*("[^"]*"|(?:[^,()]|\([^()]*\))*)\s*,?', re.A)
 # The rest of an instruction: it goes on past a line end after a comma or an opening bracket.
-_ATTACHMENT = re.compile(r"(?:[,(]\s*+|\s*+\)|[^\n])*?!dbg\s+(!\d+)", re.A)
+_ATTACHMENT = regex(r"(?:[,(]\s*+|\s*+\)|[^\n])*?!dbg\s+(!\d+)", re.A)
 _DEEPEST = 200
 
 

@@ -1,10 +1,9 @@
 """Read an instruction or a constant expression: its opcode, flags and operands, with their positions."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 
+from ..regexes import regex
 from .source import Span
 from .syntax import END, NAME, START, closing, plain_name, read_operand, read_type, spans, unescape, unmask
 
@@ -28,34 +27,32 @@ _FLAG = (
     r"|[ous]?(?:eq|ne|[gl][te])|ord|uno|true|false"
     r"|xchg|f?add|f?sub|n?and|x?or|[uf]?m(?:ax|in)(?:imum)?|u(?:inc|dec)_wrap|usub_(?:cond|sat)"
 )
-_OPCODE = re.compile(
+_OPCODE = regex(
     rf"\s*({'|'.join([*_CONVERSIONS, *_ONE_TYPE, *_ELEMENT_FIRST, *_OTHERS, *_VECTORS])}){END}"
     rf"((?:\s*(?:(?:{_FLAG}){END}|inrange\s*\([^()]*\)))*\s*\(?)",
     re.A,
 )
-_CALL = re.compile(
+_CALL = regex(
     rf'\s*(?:(?:tail|musttail|notail)\s+)?call{END}([^@=]*?)(?:([@%]{NAME})|asm\s[^"]*"([^"]*)"\s*,\s*"([^"]*)")\s*\(',
     re.A,
 )
-_VALUE = re.compile(
+_VALUE = regex(
     rf"\s*(?:[%@]{NAME}|[-+]?\d[\w.]*(?:(?<=[eE])[-+]\d+)?|(?:true|false|null|undef|poison|zeroinitializer){END}"
     rf'|[us]0x\w+|c"[^"]*"|([<\[{{]|[a-z][\w\s]*?(?:inrange\s*\([^()]*\)\s*)?\()|\w+)',
     re.A,
 )
-_COMMA = re.compile(r"\s*,(?!\s*(?:!|align\b|addrspace\b))")
-_INCOMING = re.compile(r"\s*,?\s*\[")
-_TO = re.compile(r"\s+to\b")
+_COMMA = regex(r"\s*,(?!\s*(?:!|align\b|addrspace\b))")
+_INCOMING = regex(r"\s*,?\s*\[")
+_TO = regex(r"\s+to\b")
 _ORDER = r"(?:\s*syncscope\s*\([^()]*\))?(?:\s*(?:unordered|monotonic|acquire|release|acq_rel|seq_cst)\b)*"
-_TAIL = re.compile(rf"{_ORDER}(?:\s*,\s*(?:align\s+\d+|addrspace\s*\(\s*\d+\s*\)))*")
+_TAIL = regex(rf"{_ORDER}(?:\s*,\s*(?:align\s+\d+|addrspace\s*\(\s*\d+\s*\)))*")
 _ATTRIBUTES = (
     r"(?:\s*(?:#\d+|(?:convergent|nounwind|read(?:none|only)|writeonly|willreturn|no(?:builtin|inline|merge"
     r'|return|duplicate|sync|free|callback)|alwaysinline|cold|strictfp)\b(?!:)|memory\s*\([^()]*\)|"[^"]*"(?!:)'
     r'(?:\s*=\s*"[^"]*")?|\[[^\]]*\]))*'
 )
-_ATTACHMENTS = re.compile(
-    rf"{_ATTRIBUTES}((?:\s*,\s*!{NAME}\s+!(?:\d+|\{{[^{{}}]*\}}|\w+\([^()]*\)))*)", re.A
-)
-_LEAD_IN = re.compile(rf"(?:(%{NAME})\s*=\s*)?(?:{START}(?:tail|musttail|notail)\s+)?\Z", re.A)
+_ATTACHMENTS = regex(rf"{_ATTRIBUTES}((?:\s*,\s*!{NAME}\s+!(?:\d+|\{{[^{{}}]*\}}|\w+\([^()]*\)))*)", re.A)
+_LEAD_IN = regex(rf"(?:(%{NAME})\s*=\s*)?(?:{START}(?:tail|musttail|notail)\s+)?\Z", re.A)
 
 
 class Expression(NamedTuple):

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..diagnostics import Diagnostic
+from ..regexes import regex
 from .source import Edit, Source
-from .symbols import Function
+from .symbols import Function, Symbols
 from .syntax import START, fresh_prefix, unmask
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
 
 TRIPLE = "nvptx64-nvidia-cuda"
 ONLY_64_BITS = "32-bit nvptx is not supported: current CUDA runs 64-bit code only"
 
-_DEFINITION = re.compile(rf'target(?<={START}target)\s+(triple|datalayout)\s*=\s*("[^"]*")')
+_DEFINITION = regex(rf'target(?<={START}target)\s+(triple|datalayout)\s*=\s*("[^"]*")')
 _LAYOUT = "e-{}-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 _POINTERS = {False: "p6:32:32", True: "p3:32:32-p4:32:32-p5:32:32-p6:32:32-p7:32:32"}
 
@@ -66,3 +69,9 @@ def reference_to(source: Source, functions: list[Function]) -> Edit:
     name, type_ = fresh_prefix(source.text, "kept"), f"[{len(pointers)} x ptr]"
     text = f'@{name} = appending global {type_} [{", ".join(pointers)}], section "llvm.metadata"\n'
     return len(source.text), len(source.text), text
+
+
+def with_kernels_kept(source: Source) -> Source:
+    """LLVM would drop an internal kernel, which only the host calls."""
+    kernels = Symbols(source).kernels
+    return source.edited([reference_to(source, kernels)]) if kernels else source

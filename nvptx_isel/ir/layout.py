@@ -1,16 +1,15 @@
 """Sizes, alignments and member offsets under NVPTX's data layout."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 
+from ..regexes import regex
 from .asm import pointer_bytes
 from .symbols import Symbols
 from .syntax import address_space, plain_name, read_type, split
 
 _FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "fp128": 128}
-_SEQUENCE = re.compile(r"([\[<])([0-9]{1,18}) ?x ?(.*)[\]>]", re.S)
+_SEQUENCE = regex(r"([\[<])([0-9]{1,18}) ?x ?(.*)[\]>]", re.S)
 _DEEPEST = 64
 
 
@@ -18,8 +17,8 @@ class Shape(NamedTuple):
     size: int
     """The distance between two in an array."""
     align: int
-    element: Shape | None = None
-    members: tuple[tuple[int, Shape], ...] = ()
+    element: "Shape | None" = None
+    members: "tuple[tuple[int, Shape], ...]" = ()
     """The offset and shape of each member of a struct."""
 
 

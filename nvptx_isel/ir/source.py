@@ -7,10 +7,14 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from operator import itemgetter
+from typing import TYPE_CHECKING
 
-from ..diagnostics import CODES, Diagnostic, about_file, printable
-from .debug import LineTables
+from ..diagnostics import CODES, about_file, printable
 from .syntax import START, mask
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
+    from .debug import LineTables
 
 Span = tuple[int, int]
 Edit = tuple[int, int, str]
@@ -61,6 +65,8 @@ class Source:
 
     @cached_property
     def _line_tables(self) -> LineTables:
+        from .debug import LineTables
+
         return LineTables(self.masked)
 
     def origin(self, span: Span) -> tuple[Source, Span]:
@@ -97,6 +103,8 @@ class Source:
             return first.report(code, message, span, operand, notes=notes, help=help)
         if not self.has_lines:
             return about_file(self.name, code, message, notes=notes, help=help)
+        from ..diagnostics import Diagnostic
+
         line, column = self.position(span[0])
         excerpt, underline = self._excerpt(span, self._line_starts[line - 1], self._line_starts[line] - 1)
         frames = self._line_tables.frames(span[0])

@@ -1,36 +1,36 @@
 """Look up a module's functions, globals, types and annotations. Each is read when first asked for."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
 from math import prod
 from typing import NamedTuple
 
+from ..regexes import regex
 from .expressions import Expression, read_expression
 from .source import Edit, Source, Span
 from .syntax import END, NAME, START, Operand, OperandReader, closing, hidden, plain_name, read_type
 
-_DEFINE = re.compile(rf"define(?<={START}define){END}[^@]*+(?:(@{NAME})\s*\()?", re.A)
-_PARAMETERS = re.compile(r"(?:[^()]++|\([^()]*+\))*+\)")
-_LOCAL = re.compile(rf"(%{NAME})\s*=", re.A)
-_GLOBAL = re.compile(rf"(@{NAME})\s*=", re.A)
-_NAMED_TYPE = re.compile(rf"(%{NAME})\s*=\s*type{END}", re.A)
-_GROUP = re.compile(r"attributes\s*(#\d+)\s*=\s*\{([^}]*)", re.A)
-_NODE = re.compile(r"(!\d+)\s*=\s*(?:distinct\s*)?!\{([^{}]*)\}", re.A)
-_VARIABLE = re.compile(
+_DEFINE = regex(rf"define(?<={START}define){END}[^@]*+(?:(@{NAME})\s*\()?", re.A)
+_PARAMETERS = regex(r"(?:[^()]++|\([^()]*+\))*+\)")
+_LOCAL = regex(rf"(%{NAME})\s*=", re.A)
+_GLOBAL = regex(rf"(@{NAME})\s*=", re.A)
+_NAMED_TYPE = regex(rf"(%{NAME})\s*=\s*type{END}", re.A)
+_GROUP = regex(r"attributes\s*(#\d+)\s*=\s*\{([^}]*)", re.A)
+_NODE = regex(r"(!\d+)\s*=\s*(?:distinct\s*)?!\{([^{}]*)\}", re.A)
+_VARIABLE = regex(
     rf"[^@%=]*?(?:addrspace\s*\(\s*(\d{{1,8}})\s*\)[\w\s]*?)?{START}(?:global|constant){END}", re.A
 )
-_NEXT_ENTITY = re.compile(
+_NEXT_ENTITY = regex(
     rf"[@%!$^]{NAME}\s*=|{START}(?:define|declare|attributes|module|uselistorder){END}|\Z", re.A
 )
-_ALIGN = re.compile(rf"{START}align[\s(]+(\d{{1,12}})", re.A)
-_REFERENCE = re.compile(rf"@{NAME}", re.A)
+_ALIGN = regex(rf"{START}align[\s(]+(\d{{1,12}})", re.A)
+_REFERENCE = regex(rf"@{NAME}", re.A)
 _MOST_SEARCHES = 30
-_BRACE = re.compile("[{}]")
+_BRACE = regex("[{}]")
 
 
 Parameters = dict[str, tuple[int, Operand]]
@@ -65,7 +65,7 @@ class Variable(NamedTuple):
 
 
 class Function:
-    def __init__(self, symbols: Symbols, head: re.Match[str], end: int) -> None:
+    def __init__(self, symbols: "Symbols", head: re.Match[str], end: int) -> None:
         self.name = plain_name(head[1])
         self._symbols = symbols
         self._text = symbols.source.masked
@@ -105,9 +105,9 @@ class Function:
         return start, self.end
 
     @cached_property
-    def references(self) -> set[str]:
-        """The functions and globals that its body names."""
-        return set(map(plain_name, set(_REFERENCE.findall(self._text, *self.body))))
+    def references(self) -> Counter[str]:
+        """The functions and globals that its body names, and how often."""
+        return Counter(map(plain_name, _REFERENCE.findall(self._text, *self.body)))
 
     @cached_property
     def _definitions(self) -> dict[str, int]:

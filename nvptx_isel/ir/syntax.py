@@ -5,14 +5,14 @@ ASCII characters inside quotes to lone surrogates, which no input contains. So n
 inside a string or a comment, and `unmask` still recovers any string.
 """
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 
+from ..regexes import regex
+
 _HIDE = {code: 0xD800 + code for code in range(128)}
 _SHOW = {hidden: code for code, hidden in _HIDE.items()}
-_STRING_OR_COMMENT = re.compile(r'"([^"]*)("?)|;[^\n]*|/\*.*?(?:\*/|\Z)', re.S)
+_STRING_OR_COMMENT = regex(r'"([^"]*)("?)|;[^\n]*|/\*.*?(?:\*/|\Z)', re.S)
 
 NAME = r'(?:[-\w.$]++|"[^"]*+")'
 """What follows `%` or `@`."""
@@ -20,19 +20,19 @@ START = r"(?<![-\w.$%@!#])"
 END = r"(?![-\w.$:])"
 """Put around a keyword, these keep it from matching in a name or a label."""
 
-_BRACKET = re.compile(r"[()\[\]{}<>]")
-_BRACKET_OR_COMMA = re.compile(r"[()\[\]{}<>,]")
+_BRACKET = regex(r"[()\[\]{}<>]")
+_BRACKET_OR_COMMA = regex(r"[()\[\]{}<>,]")
 _TYPE_WORD = r"(?:[ib]\d+|ptr|void|half|bfloat|float|double|fp128|x86_fp80|ppc_fp128|metadata|token|label)"
-_TYPE_START = re.compile(rf"\s*(?:({_TYPE_WORD}\b|%{NAME})|[\[{{<])", re.A)
-_TYPE_SUFFIX = re.compile(r"\s*(?:addrspace\s*\(\s*(\d{1,8})\s*\)\s*(\*)?|(\*)|\()", re.A)
-_ATTRIBUTE = re.compile(r'\s*(?:(?:align|cc)\s+\d+|"[^"]*"(?:\s*=\s*"[^"]*")?|(\w+)(\s*\()?)', re.A)
-_VALUE_WORD = re.compile(
+_TYPE_START = regex(rf"\s*(?:({_TYPE_WORD}\b|%{NAME})|[\[{{<])", re.A)
+_TYPE_SUFFIX = regex(r"\s*(?:addrspace\s*\(\s*(\d{1,8})\s*\)\s*(\*)?|(\*)|\()", re.A)
+_ATTRIBUTE = regex(r'\s*(?:(?:align|cc)\s+\d+|"[^"]*"(?:\s*=\s*"[^"]*")?|(\w+)(\s*\()?)', re.A)
+_VALUE_WORD = regex(
     r"\d.*|[usf]0x.*|c|true|false|null|none|undef|poison|zeroinitializer|splat|getelementptr|bitcast"
     r"|addrspacecast|inttoptr|ptrto.*|trunc|[sz]ext|add|sub|mul|shl|and|or|xor|select|.*element"
 )
-_TYPE_ONLY = re.compile(_TYPE_WORD)
-_PLAIN_OPERAND = re.compile(r"(i\d+|ptr|ptr addrspace\([1-9]\)) (%[-\w.$]+)", re.A)
-_INTEGER = re.compile(r"(-?\d{1,40})|([us])0x([0-9a-fA-F]{1,32})", re.A)
+_TYPE_ONLY = regex(_TYPE_WORD)
+_PLAIN_OPERAND = regex(r"(i\d+|ptr|ptr addrspace\([1-9]\)) (%[-\w.$]+)", re.A)
+_INTEGER = regex(r"(-?\d{1,40})|([us])0x([0-9a-fA-F]{1,32})", re.A)
 
 
 def mask(text: str) -> str:

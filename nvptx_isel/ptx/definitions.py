@@ -1,18 +1,17 @@
 """The heads of a module's functions, and its shared variables."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..regexes import regex
 from .tokens import NAME, without_comments
 
-_HEAD = re.compile(r"\.(entry|func)\s+(?:\([^)]*\)\s*)?([\w$%]+)\s*(?:\(([^)]*)\))?([^;{]*)\{")
+_HEAD = regex(r"\.(entry|func)\s+(?:\([^)]*\)\s*)?([\w$%]+)\s*(?:\(([^)]*)\))?([^;{]*)\{")
 _TYPED = r"(?:\.align\s+(\d+)\s+)?\.[a-z]+(\d+)\s+"
-_PARAMETER = re.compile(rf"\.param\s+(?:{_TYPED}|\.\w+ref\s+)(?:\.\w+\s+(?:\d+\s+)?)*[\w$%]+(?:\[(\d+)\])?")
-_SHARED = re.compile(rf"(\.extern\s+)?\.shared\s+{_TYPED}([\w$%]+)(?:\[(\d*)\])?\s*;")
-_DIRECTIVE = re.compile(r"\.(\w+)((?:[\s,]+\d+)*)")
+_PARAMETER = regex(rf"\.param\s+(?:{_TYPED}|\.\w+ref\s+)(?:\.\w+\s+(?:\d+\s+)?)*[\w$%]+(?:\[(\d+)\])?")
+_SHARED = regex(rf"(\.extern\s+)?\.shared\s+{_TYPED}([\w$%]+)(?:\[(\d*)\])?\s*;")
+_DIRECTIVE = regex(r"\.(\w+)((?:[\s,]+\d+)*)")
 
 
 class Storage(NamedTuple):

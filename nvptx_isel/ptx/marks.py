@@ -8,12 +8,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from ..regexes import regex
 from .module import BEGIN_ASM, END_ASM
 from .tokens import Statement, statements
 
 _MARK = "// nvptx-isel "
-_PRINTED = re.compile(rf"{BEGIN_ASM}\t{_MARK}(\w+)(.*)\n{END_ASM}")
-_BLOCK = re.compile(r"^(?:\$L__BB|// %bb)", re.M)
+_PRINTED = regex(rf"{BEGIN_ASM}\t{_MARK}(\w+)(.*)\n{END_ASM}")
+_BLOCK = regex(r"^(?:\$L__BB|// %bb)", re.M)
 
 
 def mark(kind: str, *words: str) -> str:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 
+from ..regexes import regex
+
 END_FUNCTION = "// -- End function\n"
 BEGIN_ASM, END_ASM = "\t// begin inline asm\n", "\t// end inline asm\n"
 
-_ASM = re.compile(
+_ASM = regex(
     rf"({BEGIN_ASM}.*?{END_ASM}"
     r"|// Start of file scope inline assembly\n.*?// End of file scope inline assembly\n)",
     re.S,
 )
-_OWN_HEAD = re.compile(r"^(?:\.\w+ )?\.(entry|func) +(?:\([^)]*\) +)?([^\s(]+)", re.M)
-_EXTERNAL = re.compile(r"^\.extern \.func +(?:\([^)]*\) +)?([^\s(;]+)", re.M)
+_OWN_HEAD = regex(r"^(?:\.\w+ )?\.(entry|func) +(?:\([^)]*\) +)?([^\s(]+)", re.M)
+_EXTERNAL = regex(r"^\.extern \.func +(?:\([^)]*\) +)?([^\s(;]+)", re.M)
 
 
 def split_asm(text: str) -> list[str]:

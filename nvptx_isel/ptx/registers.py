@@ -1,7 +1,5 @@
 """Follow an operand of inline asm back to an operand of its call."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,14 +1,14 @@
 """The one PTX tokenizer. It reads inline asm, where `$0` stands for an operand, and whole modules."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ..regexes import regex
+
 _NAME = r"(?:[\w%]|\$\{[\w:]+\}|\$)+"
-_STRING_OR_COMMENT = re.compile(r'"[^"\n]*"|//.*|/\*(?s:.*?)(?:\*/|\Z)')
-_STATEMENT = re.compile(
+_STRING_OR_COMMENT = regex(r'"[^"\n]*"|//.*|/\*(?s:.*?)(?:\*/|\Z)')
+_STATEMENT = regex(
     rf"""[\s{{}};]*+(?:
         (?P<label>{_NAME})\s*:(?!:)
       | (?P<directive>\.(?:loc|file|version|target|address_size|section|b\d+)\b.*|\.(?:"[^"\n]*"|[^;{{])*)
@@ -18,14 +18,14 @@ _STATEMENT = re.compile(
     )""",
     re.X | re.A,
 )
-_OPERAND_TOKEN = re.compile(r"[\[\]{},|]|(?:\$\{[\w:]+\}|[^\[\]{},|])+")
-_PLACEHOLDER = re.compile(r"\$(?:(\d{1,6})|\{(\d{1,6})(?::\w+)?\})")
-_INTEGER = re.compile(r"(-?)(?:0[xX]([0-9a-fA-F]{1,32})|0[bB]([01]{1,64})|0([0-7]{1,32})|(\d{1,32}))U?", re.A)
-_PREDICATES = re.compile(r"\.reg\s*\.pred\b([^;]*)")
-_DISPLACED = re.compile(r"(.+?)(?:\+|(?=-))(-?[^-+]+)")
+_OPERAND_TOKEN = regex(r"[\[\]{},|]|(?:\$\{[\w:]+\}|[^\[\]{},|])+")
+_PLACEHOLDER = regex(r"\$(?:(\d{1,6})|\{(\d{1,6})(?::\w+)?\})")
+_INTEGER = regex(r"(-?)(?:0[xX]([0-9a-fA-F]{1,32})|0[bB]([01]{1,64})|0([0-7]{1,32})|(\d{1,32}))U?", re.A)
+_PREDICATES = regex(r"\.reg\s*\.pred\b([^;]*)")
+_DISPLACED = regex(r"(.+?)(?:\+|(?=-))(-?[^-+]+)")
 
-NAME = re.compile(r"[\w$%]+", re.A)
-REGISTER = re.compile(r"(%(?:rd|rs|rq|r|p)\d+)\b")
+NAME = regex(r"[\w$%]+", re.A)
+REGISTER = regex(r"(%(?:rd|rs|rq|r|p)\d+)\b")
 """One of LLVM's virtual registers."""
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ..diagnostics import CompileError, Diagnostic
 from ..ir.syntax import OperandReader
 from ..options import Options
+from ..regexes import regex
 from ..steps.asm import match_statement
 from ..steps.compile import Work, generated
 from ..steps.conclude import in_order, unresolved
@@ -26,7 +26,7 @@ from .launch import Launch, launches
 from .protocol import KernelProtocol, summarise
 from .selections import Selection, selections
 
-_LISTED = re.compile(
+_LISTED = regex(
     r"(cp|applypriority|mbarrier|fence|membar|bar|barrier|tensormap|clusterlaunchcontrol)\b|(?!wgmma).*(async|mbarrier|fence|tensormap)"
 )
 _GROUPS = "mbarrier", "sync", "tensormap", "memory", "tcgen05", "matrix"

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..diagnostics import Diagnostic
 from ..ir.asm import find_asm
 from ..ir.source import Source
 from ..ir.syntax import Operand, OperandReader, unmask
@@ -14,6 +13,9 @@ from ..tables.matches import Asm, AsmMatch
 from ..tables.model import Group, Model
 from ..tables.reverse import Candidate, asm_operand, bind, candidates
 from ..tables.rules import fill
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
 
 _COPIES = "cp.async.bulk", "cp.async.c", "cp.reduce", "applypriority.async", "mbarrier.init"
 _GROUP_STEPS = "cp.async.bulk.commit_group", "cp.async.bulk.wait_group"

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from ..diagnostics import CompileError, Diagnostic
+from ..diagnostics import CompileError, with_severity
 from ..options import Options
 from ..tables.matches import Module
 from ..tables.rules import Target
@@ -14,6 +14,9 @@ from .mathlib import missing_math, undefined_calls
 from .mistakes import name_errors
 from .select import Selected
 from .warn import find_hazards
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
 
 
 def in_order(
@@ -54,4 +57,4 @@ def unresolved(selected: Selected, options: Options) -> list[Diagnostic]:
     module = selected.module
     errors = name_errors(module.source, options.model, module.unknown)
     missing = [] if options.link else [*missing_math(module), *undefined_calls(module)]
-    return [*errors, *(replace(diagnostic, severity="warning") for diagnostic in missing)]
+    return [*errors, *(with_severity(diagnostic, "warning") for diagnostic in missing)]

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from ..backend.process import Reply
-from ..diagnostics import Diagnostic, about_file
+from ..diagnostics import about_file
 from ..ir.calls import find_uses
 from ..ir.source import Source, Span
 from ..ir.syntax import NAME, mask
 from ..limits import MAX_WORKER_MEMORY
 from ..options import Options
+from ..regexes import regex
 
-_PARSE_ERROR = re.compile(r"^<string>:(\d+):(\d+): error: (.*)", re.M)
-_PREFIX = re.compile(r"^(?:.*?:\d+:\d+: )?(?:(?:LLVM ERROR|error|warning): )?(?:<unknown>:0:0: )?")
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
+
+_PARSE_ERROR = regex(r"^<string>:(\d+):(\d+): error: (.*)", re.M)
+_PREFIX = regex(r"^(?:.*?:\d+:\d+: )?(?:(?:LLVM ERROR|error|warning): )?(?:<unknown>:0:0: )?")
 _LLVM_22 = "code outside the tables is compiled by LLVM 22"
 
 

@@ -1,19 +1,18 @@
 """The finish step: write the real header, drop our asm markers, and spell the text as LLVM 24 does."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 
 from ..ptx.module import BEGIN_ASM, END_ASM, END_FUNCTION, kernel_name, split_asm
 from ..ptx.tokens import REGISTER, without_comments
+from ..regexes import regex
 from ..tables.rules import version_text
 from .lower import MARK
 
-_HEADER = re.compile(r"^\.version \S+\n\.target \w+(.*?)(, debug)?$", re.M)
-_KERNEL_PARAMETER = re.compile(r"(\t\.param )\.[usf](\d+ (?!\.ptr))")
-_THROUGH_A_POINTER = re.compile(r"\tld\.param::func(?=\.[^;]*\[%)")
-_RETURNED = re.compile(r"\tld\.param::entry(?=\.[^;]*\[retval\d+[+\]])")
+_HEADER = regex(r"^\.version \S+\n\.target \w+(.*?)(, debug)?$", re.M)
+_KERNEL_PARAMETER = regex(r"(\t\.param )\.[usf](\d+ (?!\.ptr))")
+_THROUGH_A_POINTER = regex(r"\tld\.param::func(?=\.[^;]*\[%)")
+_RETURNED = regex(r"\tld\.param::entry(?=\.[^;]*\[retval\d+[+\]])")
 _CLASSES = "%rd", "%rs", "%rq", "%r", "%p"
 
 

@@ -5,18 +5,17 @@ The protocol rules then need no analysis of calls or memory.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from ..backend import pool
 from ..hazards.protocol.reading import FLAT_PREFIX, POSITION, Flat, needs_flattening
 from ..ir.expressions import lead_in
+from ..ir.header import with_kernels_kept
 from ..ir.source import Edit, Source
 from ..ir.symbols import Symbols
-from ..ir.syntax import END, NAME, plain_name, unmask
+from ..ir.syntax import END, unmask
 from ..options import SYNC_WARNINGS, Options
 from ..tables.matches import Module
-from .link import with_kernels_kept
 from .machine import machine, sendable, settings
 from .match import match_module
 from .select import Selected
@@ -69,20 +68,16 @@ def _edits(module: Module) -> Iterator[Edit]:
 
 def _is_too_large(symbols: Symbols) -> bool:
     """Helpers that each call the next twice would grow without bound."""
-    text, sizes = symbols.source.masked, dict[str, int]()
-    callees = {
-        function.name: [
-            plain_name(name) for name in re.compile(f"@{NAME}", re.A).findall(text, *function.body)
-        ]
-        for function in symbols.functions
-    }
+    functions, sizes = symbols.by_name, dict[str, int]()
     waiting, opened = [kernel.name for kernel in symbols.kernels], set()
     while waiting:
-        name = waiting[-1]
-        if name not in opened:
-            opened.add(name)
-            waiting += (callee for callee in set(callees[name]) if callee in callees and callee not in opened)
+        function = functions[waiting[-1]]
+        if function.name not in opened:
+            opened.add(function.name)
+            waiting += (name for name in function.references if name in functions and name not in opened)
             continue
-        start, end = symbols.by_name[waiting.pop()].body
-        sizes.setdefault(name, end - start + sum(sizes.get(callee, 0) for callee in callees[name]))
-    return sum(sizes.values()) > _MOST_BYTES + 4 * len(text)
+        waiting.pop()
+        start, end = function.body
+        inlined = sum(count * sizes.get(name, 0) for name, count in function.references.items())
+        sizes.setdefault(function.name, end - start + inlined)
+    return sum(sizes.values()) > _MOST_BYTES + 4 * len(symbols.source.text)

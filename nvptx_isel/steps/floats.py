@@ -11,10 +11,11 @@ from ..ir.source import Edit, Source
 from ..ir.symbols import Symbols
 from ..ir.syntax import END, fresh_prefix, hidden
 from ..options import Floats
+from ..regexes import regex
 from ..tables.rules import Target
 
-_BEFORE_ATTRIBUTES = re.compile(r"(?:\s*(?:local_)?unnamed_addr\b)?(?:\s*addrspace\s*\([^()]*\))?")
-_FUSIBLE = re.compile(rf"=\s*f(?:add|sub|mul){END}", re.A)
+_BEFORE_ATTRIBUTES = regex(r"(?:\s*(?:local_)?unnamed_addr\b)?(?:\s*addrspace\s*\([^()]*\))?")
+_FUSIBLE = regex(rf"=\s*f(?:add|sub|mul){END}", re.A)
 _F32_MODE = "denormal-fp-math-f32"
 
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..diagnostics import Diagnostic
 from ..ir.instructions import Instruction, find_instructions
 from ..ir.layout import Layout
 from ..ir.source import Edit, Source
@@ -15,8 +14,12 @@ from ..ir.syntax import address_space, unmask
 from ..options import Options
 from ..ptx.marks import mark, rewrite_marked
 from ..ptx.tokens import Statement
+from ..regexes import regex
 from ..tables import words
 from ..tables.rules import Target, lowest_ptx, version_text
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
 
 _KEY = "!mem.cache_hint"
 _EVICTIONS = {
@@ -25,7 +28,7 @@ _EVICTIONS = {
     "unchanged": "evict_unchanged",
     "no_allocate": "no_allocate",
 }
-_PAIR = re.compile(r'!"nvvm\.(\w+)"\s*,\s*(?:!"(\w+)"|i64\s+(-?\d{1,20}))')
+_PAIR = regex(r'!"nvvm\.(\w+)"\s*,\s*(?:!"(\w+)"|i64\s+(-?\d{1,20}))')
 # For an instruction of IR: the one that it becomes, and the hints that this takes.
 _ACCESSES = {
     "load": ("ld", ["l1_eviction", "l2_eviction", "l2_cache_hint", "l2_prefetch_size"]),
@@ -42,8 +45,6 @@ class Hinted(NamedTuple):
 
 
 def mark_hints(source: Source, target: Target, version: int, options: Options) -> Hinted:
-    if not source.may_have(_KEY):
-        return Hinted(source, version, [])
     symbols, edits, notes = Symbols(source), list[Edit](), []
     layout = Layout(symbols, options.short_ptr)
     for opcode in *_ACCESSES, "cmpxchg", "call":

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..diagnostics import Diagnostic
 from ..ir.header import read_header
 from ..ir.source import Edit
 from ..options import Options
@@ -13,6 +12,9 @@ from ..tables.matches import Module
 from .match import match_module
 from .read import read_file, read_source
 from .respell import respell
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
 
 LIBDEVICE = "libdevice"
 

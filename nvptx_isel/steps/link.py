@@ -6,10 +6,10 @@ import re
 
 from ..backend import pool
 from ..diagnostics import CompileError, about_file
-from ..ir.header import reference_to
+from ..ir.header import with_kernels_kept
 from ..ir.source import Source
-from ..ir.symbols import Symbols
 from ..options import Options
+from ..regexes import regex
 from ..tables.rules import Target
 from . import failures
 from .errata import KINDS_OF_THE_OPTIMISER, work_around
@@ -19,12 +19,10 @@ from .machine import machine, sendable, settings
 from .read import read_file
 from .select import Selected
 
-_KEPT = re.compile(r'^@kept\.[\w.]* = appending .*section "llvm.metadata"\n', re.M)
+_KEPT = regex(r'^@kept\.[\w.]* = appending .*section "llvm.metadata"\n', re.M)
 
 
 def link(lowered: Source, selected: Selected, target: Target, options: Options, mark: str) -> Source:
-    if not options.link and not options.optimize:
-        return lowered
     unit, *others = selected.units
 
     def mended(source: Source) -> Source:
@@ -55,12 +53,6 @@ def verified(lowered: Source, unit: Unit, options: Options) -> Source:
     if reply.status != "ok":
         raise CompileError(*failures.describe_failure(unit.module.source, lowered, reply, options))
     return lowered
-
-
-def with_kernels_kept(source: Source) -> Source:
-    """LLVM would drop an internal kernel, which only the host calls."""
-    kernels = Symbols(source).kernels
-    return source.edited([reference_to(source, kernels)]) if kernels else source
 
 
 def _libdevice(file: str) -> bytes:

@@ -11,8 +11,8 @@ from ..ir.instructions import instruction_at
 from ..ir.source import Edit, Source
 from ..ir.syntax import Operand, fresh_prefix, unmask
 from ..options import Options
+from ..regexes import regex
 from ..tables.matches import Match, Module
-from .carriers import carried_call
 from .floats import set_denormal_mode
 from .libraries import Unit
 from .mathlib import call_libdevice
@@ -31,9 +31,9 @@ _ATTRIBUTES = {
     "convergent": f"convergent {_ALWAYS} memory(inaccessiblemem: readwrite)",
     "pure": f"{_ALWAYS} memory(none)",
 }
-_SYMBOL = re.compile(r"@.*|getelementptr(?!.*(?:-|addrspacecast|inttoptr|ptrto)).*@.*", re.S)
-_CALL_TAIL = re.compile(r"(?:\s*#\d+)*+(?=\s*(?:[,%]|#dbg|(?:call|tail|notail|ret|br|store|fence)\b))")
-_FLAG = re.compile(rf"\s(?:{FAST_MATH})\b")
+_SYMBOL = regex(r"@.*|getelementptr(?!.*(?:-|addrspacecast|inttoptr|ptrto)).*@.*", re.S)
+_CALL_TAIL = regex(r"(?:\s*#\d+)*+(?=\s*(?:[,%]|#dbg|(?:call|tail|notail|ret|br|store|fence)\b))")
+_FLAG = regex(rf"\s(?:{FAST_MATH})\b")
 _kind_of = attrgetter("kind")
 
 
@@ -115,6 +115,8 @@ class _Lowering:
             kinds = "".join(map(_finer_kind, operands))
         asm, group = template(form, kinds, self._short_ptr, self._mark), self._group(form.pattern.effects)
         if not asm.is_direct:
+            from .carriers import carried_call
+
             texts, stem = [values[operand] for operand in operands], f"{self._prefix}{call.callee}"
             instruction = instruction_at(self._symbols, call.keyword)
             return [instruction.replaced(*carried_call(form, asm, texts, group, stem))] if instruction else []

@@ -8,8 +8,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from operator import itemgetter
+from typing import TYPE_CHECKING
 
-from ..diagnostics import Diagnostic
 from ..ir.calls import Call, Uses, find_uses
 from ..ir.source import Source
 from ..ir.symbols import Symbols
@@ -22,6 +22,9 @@ from .asm import read_asm
 from .mathlib import may_need_libdevice
 from .mistakes import constant_error, immediate_error, name_errors, signature_error
 from .rounding import FPTRUNC_ROUND
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
 
 _type_of = itemgetter(0)
 _NVVM = "llvm.nvvm."

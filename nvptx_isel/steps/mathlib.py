@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from ..diagnostics import Diagnostic
 from ..ir.calls import Call
 from ..ir.source import Edit
 from ..ir.syntax import NAME, fresh_prefix, plain_name, splat, vector
+from ..regexes import regex
 from ..tables.matches import Module
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
 
 # libdevice has each under the same name, with an `f` at the end for float.
 _FUNCTIONS = "exp exp2 exp10 log log2 log10 sin cos tan asin acos atan atan2 sinh cosh tanh pow powi ldexp"
@@ -17,7 +21,7 @@ _PAIRS = {"sincos": ("sin", "cos"), "sincospi": ("sinpi", "cospi")}
 _APPROXIMATED = "sin", "cos", "tanh"
 """Below double, these have an instruction for a call that is marked `afn`."""
 _COMPUTED_AS = {"half": "float", "bfloat": "float", "float": "float", "double": "double"}
-_NAME = re.compile(rf"llvm\.({'|'.join([*_FUNCTIONS.split(), *_PAIRS])})\.(v\d+)?(b?f16|f32|f64)\b")
+_NAME = regex(rf"llvm\.({'|'.join([*_FUNCTIONS.split(), *_PAIRS])})\.(v\d+)?(b?f16|f32|f64)\b")
 ADVICE = "pass --link libdevice"
 
 
@@ -119,7 +123,8 @@ def missing_math(module: Module) -> list[Diagnostic]:
 
 def undefined_calls(module: Module, names: set[str] | None = None) -> list[Diagnostic]:
     """The first use of each of libdevice's functions that the module does not define, or of some of them."""
-    source, found = module.source, dict[str, Diagnostic]()
+    source = module.source
+    found: dict[str, Diagnostic] = {}
     for use in re.finditer(r'@(?:__nv_[\w.$]+|"[^"]*")', source.masked) if source.may_have("__nv_") else ():
         name, function = plain_name(use[0]), module.symbols.function_at(use.start())
         if not name.startswith("@__nv_") or name in found or (names is not None and name[1:] not in names):

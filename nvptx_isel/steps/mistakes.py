@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from ..diagnostics import Diagnostic, listed
+from typing import TYPE_CHECKING
+
+from ..diagnostics import listed
 from ..ir.calls import Call
 from ..ir.source import Source
 from ..ir.syntax import Operand, address_space, unmask
@@ -10,6 +12,9 @@ from ..tables.matches import slot_span
 from ..tables.model import Model
 from ..tables.rules import fill
 from ..tables.signatures import Signature, Spelling
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
 
 _MOST_SUGGESTIONS = 100
 """Finding the nearest name takes milliseconds."""

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..diagnostics import CompileError, Diagnostic
+from ..diagnostics import CompileError
 from ..ir.source import Source
 from ..options import Options
 from ..tables.rules import Target
 from .errata import Applied, work_around
 from .floats import contracted, float_settings
-from .hints import mark_hints, write_hints
-from .link import link, verified
 from .lower import MARK, lower
 from .machine import settings
 from .select import Selected
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
 
 
 class Prepared(NamedTuple):
@@ -31,27 +32,43 @@ class Prepared(NamedTuple):
 
 def prepare(selected: Selected, target: Target, options: Options) -> Prepared:
     lowered = lower(selected.units[0], options, MARK, selected.alignments.edits)
-    linked = link(lowered, selected, target, options, MARK)
-    hinted = mark_hints(contracted(linked, options.floats), target, selected.version, options)
+    source = contracted(_linked(lowered, selected, target, options, MARK), options.floats)
+    version, last_patches = selected.version, []
+    notes: list[Diagnostic] = []
+    if source.may_have("!mem.cache_hint"):
+        from .hints import mark_hints, write_hints
+
+        source, version, notes = mark_hints(source, target, version, options)
+        last_patches = [write_hints]
     try:
-        mended = work_around(hinted.source, target, options)
+        mended = work_around(source, target, options)
     except CompileError:
         work_around(lowered, target, options)  # If it refuses this too, the error has a line.
         raise
     return Prepared(
         source=mended.source,
-        version=hinted.version,
+        version=version,
         settings=settings(lowered, target, options) | float_settings(options.floats) | mended.settings,
-        patches=(*mended.patches, write_hints) if linked.may_have("mem.cache_hint") else mended.patches,
-        notes=tuple(hinted.notes),
+        patches=(*mended.patches, *last_patches),
+        notes=tuple(notes),
         applied=mended.applied,
     )
 
 
 def portable_ir(selected: Selected, target: Target, options: Options) -> str:
     """For a front end's own LLVM 22, so with the workarounds that are IR and no others."""
+    from .link import verified
+
     unit = selected.units[0]
     verified(lower(unit, options, MARK, []), unit, options)  # Only this one shows LLVM the dropped operands.
-    linked = link(lower(unit, options, "", selected.alignments.edits), selected, target, options, "")
+    linked = _linked(lower(unit, options, "", selected.alignments.edits), selected, target, options, "")
     mended = work_around(contracted(linked, options.floats), target, options, only_ir=True)
     return mended.source.text
+
+
+def _linked(lowered: Source, selected: Selected, target: Target, options: Options, mark: str) -> Source:
+    if not options.link and not options.optimize:
+        return lowered
+    from .link import link
+
+    return link(lowered, selected, target, options, mark)

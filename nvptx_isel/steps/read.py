@@ -11,7 +11,6 @@ from ..backend import pool
 from ..diagnostics import CompileError, about_file
 from ..ir.source import Source
 from ..limits import MAX_INPUT_BYTES, MAX_NESTING
-from . import failures
 
 _BITCODE_MAGIC = b"BC\xc0\xde", b"\xde\xc0\x17\x0b"
 _DEPTH_STEP = bytes.maketrans(b"([{<)]}>", b"\x01\x01\x01\x01\xff\xff\xff\xff")
@@ -102,7 +101,9 @@ def _disassemble(bitcode: bytes, name: str, timeout: float) -> str:
     if reply.status == "ok" and not reply.stderr:  # A warning means that LLVM dropped something.
         return reply.text
     if reply.status == "timeout":
-        raise CompileError(failures.describe_death(name, reply, timeout))
+        from .failures import describe_death
+
+        raise CompileError(describe_death(name, reply, timeout))
     said = (reply.text if reply.status == "parse" else reply.stderr or reply.text).strip().splitlines()
     advice = (
         "pass the module as text (llvm-dis); debug information and attributes of LLVM 23 and 24 need that"

@@ -1,7 +1,5 @@
 """`llvm.fptrunc.round`, which LLVM 24 selects and LLVM 22 does not."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

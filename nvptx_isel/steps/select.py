@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..diagnostics import Diagnostic, about_file
+from ..diagnostics import about_file
 from ..hazards.operands import Alignments, align_shared
-from ..ir.source import Source, Span
-from ..ir.symbols import Symbols
+from ..ir.source import Span
 from ..options import Options
 from ..ptx.tokens import Statement
-from ..tables import words
-from ..tables.availability import Unavailable, absent, form_too_old, lacking, too_old, version_advice
 from ..tables.forms import Form
 from ..tables.matches import Module
-from ..tables.model import Model
 from ..tables.rules import Requirement, Target, lowest_ptx, version_text
 from .libraries import Unit
 from .rounding import roundings
 from .target import Demand, demands, module_target, requested_version
 
-_REFLECT = {"@__nvvm_reflect", "@__nvvm_reflect_ocl", "@llvm.nvvm.reflect"}
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
+
+_NEVER = 0
+"""In place of a version, for what the target lacks."""
 
 
 class Deferred(NamedTuple):
@@ -61,7 +60,7 @@ class _Written(NamedTuple):
     spans: list[Span]
 
 
-class _Needs(NamedTuple):
+class Needs(NamedTuple):
     """What a module needs beside its intrinsics."""
 
     written: list[_Written]
@@ -74,16 +73,23 @@ def select(units: tuple[Unit, ...], options: Options) -> Selected:
     alignments = align_shared(module, options)
     found += alignments.notes
     target = options.target or module_target(module, model)
-    if isinstance(target, Diagnostic):
+    if not isinstance(target, Target):
         return Selected(units, None, 0, frozenset(), (), alignments, (*found, target))
     needs = [
-        _Needs(written_instructions(unit.used), list(demands(unit.used.symbols, target, options.short_ptr)))
+        Needs(written_instructions(unit.used), list(demands(unit.used.symbols, target, options.short_ptr)))
         for unit in units
     ]
-    lowest = max(
+    versions = {
         need for unit, its in zip(units, needs, strict=True) for need in _versions(unit.used, its, target)
-    )
+    }
+    lowest = max(versions)
     version = options.ptx or max(lowest, requested_version(module, model))
+    if _NEVER not in versions and lowest <= version:
+        return Selected(units, target, version, frozenset(), (), alignments, tuple(found))
+
+    from ..tables.availability import version_advice
+    from .refusals import chosen_by_reflection, find_refusals
+
     if version < target.ptx:
         message = f"{target.name} needs PTX {version_text(target.ptx)} or later, not {version_text(version)}"
         found.append(about_file(module.source.name, "ptx-version", message, help=[version_advice(lowest)]))
@@ -91,8 +97,8 @@ def select(units: tuple[Unit, ...], options: Options) -> Selected:
     refused, deferred = set[Form](), []
     for unit, its in zip(units, needs, strict=True):
         symbols = unit.module.symbols
-        may_be_dead = _chosen_by_reflection(symbols)
-        for span, opcode, form, error in _refusals(unit.used, its, model, target, version, lowest):
+        may_be_dead = chosen_by_reflection(symbols)
+        for span, opcode, form, error in find_refusals(unit.used, its, model, target, version, lowest):
             if form:
                 refused.add(form)
             function = symbols.function_at(span[0])
@@ -112,72 +118,21 @@ def written_instructions(module: Module) -> list[_Written]:
     found += [
         (rounding.statement, [rounding.call.name_span(module.source)]) for rounding in roundings(module)
     ]
+    if not found:
+        return []
+    from ..tables import words
+
     needed = ((statement, words.needs(statement), spans) for statement, spans in found)
     return [
         _Written(one, [need.requirement for need in needs], spans) for one, needs, spans in needed if needs
     ]
 
 
-def _versions(module: Module, needs: _Needs, target: Target) -> Iterator[int]:
+def _versions(module: Module, needs: Needs, target: Target) -> Iterator[int]:
     yield target.ptx
     for form in {match.form for match in module.matches}:
-        yield form.lowest_ptx(target) or 0
+        yield form.lowest_ptx(target) or _NEVER
     for written in needs.written:
-        yield lowest_ptx(written.rows, target) or 0
+        yield lowest_ptx(written.rows, target) or _NEVER
     for demand in needs.demands:
         yield demand.version
-
-
-def _refusals(
-    module: Module, others: _Needs, model: Model, target: Target, version: int, enough: int
-) -> Iterator[tuple[Span, str, Form | None, Diagnostic]]:
-    source = module.source
-    report = partial(_report, source)
-    needs = {form: form.lowest_ptx(target) for form in {match.form for match in module.matches}}
-    refusals = {
-        form: form_too_old(form, target, version, enough) if need else lacking(model, form, target)
-        for form, need in needs.items()
-        if not need or need > version
-    }
-    for match in module.matches if refusals else ():
-        if refusal := refusals.get(match.form):
-            label = None if refusal.slot is None else match.form.signature.slots[refusal.slot].label
-            span = match.span(source, refusal.slot)
-            yield span, match.form.opcode, match.form, report(refusal, span, label)
-    forms = {match.statement: match.form for match in module.asm_matches}
-    for statement, rows, spans in others.written:
-        need, form = lowest_ptx(rows, target), forms.get(statement)
-        if need and need <= version:
-            continue
-        if need:
-            refusal = too_old(statement.opcode, need, target, version, enough)
-        else:
-            refusal = _lacking_in_asm(model, statement, form, target)
-        yield from ((span, statement.opcode, form, report(refusal, span)) for span in spans)
-    for what, need, span in others.demands:
-        if need > version:
-            yield span, "", None, report(too_old(what, need, target, version, enough), span)
-
-
-def _report(source: Source, refusal: Unavailable, span: Span, label: str | None = None) -> Diagnostic:
-    return source.report(refusal.code, refusal.message, span, label, notes=refusal.notes, help=refusal.help)
-
-
-def _lacking_in_asm(model: Model, statement: Statement, form: Form | None, target: Target) -> Unavailable:
-    """ptxas decides which targets have it. Its intrinsic has the better words."""
-    needs = words.needs(statement)
-    refusal = absent(model, [statement.opcode], [need.requirement for need in needs], target)
-    if form and not form.lowest_ptx(target):
-        notes = [f"{statement.opcode} is {form.signature.name}"]
-        return refusal._replace(message=lacking(model, form, target).message, notes=notes)
-    culprits = [word for need in needs if not need.requirement.lowest_ptx(target) for word in need.words]
-    if spelt := [word for word in dict.fromkeys(culprits) if word in statement.words or word[0] == "%"]:
-        return refusal._replace(notes=[f"that is because of {', '.join(spelt)}"])
-    return refusal
-
-
-def _chosen_by_reflection(symbols: Symbols) -> set[str]:
-    """The functions that may be dead code once a function above them has asked for the architecture."""
-    if not symbols.source.may_have("nvvm_reflect", "nvvm.reflect"):
-        return set()
-    return symbols.reachable(symbols.reaching(_REFLECT))

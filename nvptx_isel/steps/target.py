@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..diagnostics import Diagnostic, about_file, did_you_mean, listed
+from ..diagnostics import about_file, did_you_mean, listed
 from ..ir.instructions import find_instructions
 from ..ir.layout import Layout
 from ..ir.source import Span
 from ..ir.symbols import Function, Symbols, read_alignment
 from ..ir.syntax import by_value_type, hidden, unmask
-from ..tables.availability import best_target, working_targets
+from ..regexes import regex
 from ..tables.matches import Module
 from ..tables.model import Model
 from ..tables.rules import Target
 
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
+
 _ATTRIBUTE = r'"{}"\s*=\s*"([^"]+)"'
-_TARGET_CPU = re.compile(_ATTRIBUTE.format(hidden("target-cpu")))
-_TARGET_FEATURES = re.compile(_ATTRIBUTE.format(hidden("target-features")))
+_TARGET_CPU = regex(_ATTRIBUTE.format(hidden("target-cpu")))
+_TARGET_FEATURES = regex(_ATTRIBUTE.format(hidden("target-features")))
 _MOST_PARAMETER_BYTES = 4352
 
 
@@ -29,6 +32,8 @@ def module_target(module: Module, model: Model) -> Target | Diagnostic:
     named = {unmask(found[1]): found.span(1) for found in _TARGET_CPU.finditer(source.masked)}
     if len(named) == 1 and min(named) in model.targets:
         return model.targets[min(named)]
+    from ..tables.availability import best_target, working_targets
+
     forms = {match.form for match in module.matches} | {match.form for match in module.asm_matches}
     best = best_target(working_targets(model, (row for form in forms for row in form.requires)), None)
     advice = [f"pass -mcpu={best.name}, which has every intrinsic in the module"] if best else []

@@ -1,7 +1,5 @@
 """The inline asm for a form: its text, its constraints, and the registers that carry its values."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import NamedTuple
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..diagnostics import Diagnostic
 from ..hazards.constants import shared_size
 from ..hazards.operands import operand_warnings
 from ..hazards.protocol.judge import Verdict, View, constant_warnings, read_kernels, sync_warnings
 from ..hazards.protocol.reading import Flat
 from ..options import SYNC_WARNINGS, Options
 from .select import Selected
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
 
 
 class Hazards(NamedTuple):

@@ -1,7 +1,5 @@
 """Which targets have a form, and the words for one that lacks it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 

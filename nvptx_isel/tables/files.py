@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ..limits import MAX_TABLE_BYTES
-from .node import Node, table_error
+from .node import File, Node, table_error
 from .rules import Origin
 from .schema import Shared
 
@@ -33,7 +33,7 @@ def table_files(folder: str) -> list[str]:
         raise table_error(Origin(folder, ""), f"cannot be read: {error.strerror}") from None
 
 
-def read_file(path: str, shown_as: str) -> Node:
+def read_file(path: str, shown_as: str, is_proved: bool) -> Node:
     origin = Origin(shown_as, "")
     try:
         with open(path, encoding="utf-8-sig") as file:
@@ -45,20 +45,20 @@ def read_file(path: str, shown_as: str) -> Node:
         raise table_error(origin, f"cannot be read: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise table_error(origin, f"is not TOML in UTF-8: {error}") from None
-    version = Node(value, origin).get("version")
+    version = Node(value, File(shown_as)).get("version")
     if version.expect(int) not in FORMATS:
         raise version.error(f"this release reads table formats 1 and 2, not {version.value}")
-    return Node(value, origin, version.expect(int))
+    return Node(value, File(shown_as, version.expect(int), is_proved))
 
 
 def built_in_file(name: str) -> Node:
-    return read_file(os.path.join(_HOME, name), name)
+    return read_file(os.path.join(_HOME, name), name, is_proved=True)
 
 
 def user_files(directory: str, kind: str) -> list[Node]:
     folder = os.path.join(directory, kind)
     paths = [os.path.join(folder, name) for name in table_files(folder)] if os.path.isdir(folder) else []
-    return [read_file(path, path) for path in paths]
+    return [read_file(path, path, is_proved=False) for path in paths]
 
 
 class Folder:
@@ -75,23 +75,23 @@ class Folder:
     def _merge(self, files: Iterable[Node]) -> None:
         seen: dict[str, str] = {}
         keyed, shared, added = _KEYED[self._kind], _SHARED[self._kind], _ADDED[self._kind]
-        for file in files:
-            file.only(
+        for root in files:
+            root.only(
                 "version", *keyed, *shared, *added, since_2=["types"] if self._kind == "intrinsics" else []
             )
-            if file.format > 1:
-                self._private[file.origin.file] = {
-                    section: dict(file.get(section, {}).entries()) for section in [*shared, "types"]
+            if root.format > 1:
+                self._private[root.file.name] = {
+                    section: dict(root.get(section, {}).entries()) for section in [*shared, "types"]
                 }
-            for section in [*keyed, *shared] if file.format == 1 else keyed:
-                for key, node in file.get(section, {}).entries():
-                    if seen.setdefault(node.origin.key, node.origin.file) != node.origin.file:
-                        raise node.error(f"is also in {seen[node.origin.key]}")
+            for section in [*keyed, *shared] if root.format == 1 else keyed:
+                for key, node in root.get(section, {}).entries():
+                    if seen.setdefault(node.key, node.file.name) != node.file.name:
+                        raise node.error(f"is also in {seen[node.key]}")
                     self.keyed[section][key] = node
             for section in added:
-                self.added[section] += file.get(section, []).items()
+                self.added[section] += root.get(section, []).items()
 
     def entries(self, section: str) -> Iterator[tuple[str, Node, Shared]]:
         """Each entry with the tables that it can draw on: in format 1 every file's, in format 2 its own."""
         for key, node in self.keyed[section].items():
-            yield key, node, self._private.get(node.origin.file, self.keyed)
+            yield key, node, self._private.get(node.file.name, self.keyed)

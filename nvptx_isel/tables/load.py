@@ -120,7 +120,7 @@ def _build(directories: Sequence[str]) -> Model:
         load_main=partial(_main_group, layers, features),
         load_group=_nvvm_group,
         load_hazards=partial(_hazards, layers["patterns"], targets),
-        formats={file.origin.file: file.format for kind in KINDS for files in layers[kind] for file in files},
+        formats={root.file.name: root.format for kind in KINDS for roots in layers[kind] for root in roots},
     )
 
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..diagnostics import Diagnostic
 from ..ir.asm import AsmCall
 from ..ir.calls import Call, Uses
 from ..ir.source import Source, Span
@@ -13,6 +12,9 @@ from ..ir.syntax import Operand
 from ..ptx.tokens import Statement
 from .forms import Form
 from .signatures import Spelling
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
 
 
 class Match(NamedTuple):

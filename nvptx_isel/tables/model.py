@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..diagnostics import Diagnostic
+from ..regexes import regex
 from .forms import Form
 from .rules import Facts, Family, Feature, Hazard, Legacy, Respelling, Target
 from .signatures import (
@@ -20,7 +19,10 @@ from .signatures import (
     signatures,
 )
 
-_OVERLOAD_SUFFIX = re.compile(r"\.(?:v\d+)?(?:i|p|f|bf)\d\w*$")
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
+
+_OVERLOAD_SUFFIX = regex(r"\.(?:v\d+)?(?:i|p|f|bf)\d\w*$")
 
 
 class Index(NamedTuple):

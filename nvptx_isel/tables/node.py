@@ -1,10 +1,8 @@
 """Typed access to a TOML value, with errors that name its file and key."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from ..diagnostics import CompileError, about_file, did_you_mean, listed
 from .rules import Origin, When
@@ -18,16 +16,31 @@ def table_error(origin: Origin, problem: str, help: Iterable[str] = ()) -> Compi
     return CompileError(about_file(origin.file, "table", message, help=help))
 
 
-class Node:
-    def __init__(self, value: object, origin: Origin, format: int = 1) -> None:
-        self.value = value
-        self.origin = origin
-        self.format = format
-        """The `version` of its file."""
+class File(NamedTuple):
+    name: str
+    format: int = 1
+    """Its `version`."""
+    is_proved: bool = False
+    """The tests check the keys and the texts of the built-in files, so no start-up has to."""
 
-    def holding(self, value: object) -> Node:
+
+class Node:
+    def __init__(self, value: object, file: File, key: str = "") -> None:
+        self.value = value
+        self.file = file
+        self.key = key
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.file.name, self.key)
+
+    @property
+    def format(self) -> int:
+        return self.file.format
+
+    def holding(self, value: object) -> "Node":
         """The long form of a short row."""
-        return Node(value, self.origin, self.format)
+        return Node(value, self.file, self.key)
 
     def error(self, problem: str, help: Iterable[str] = ()) -> CompileError:
         return table_error(self.origin, problem, help)
@@ -37,13 +50,13 @@ class Node:
             raise self.error(f"must be {_KINDS[kind]}")
         return self.value
 
-    def _child(self, key: str, value: object) -> Node:
-        return Node(
-            value, Origin(self.origin.file, f"{self.origin.key}.{key}".removeprefix(".")), self.format
-        )
+    def _child(self, key: str, value: object) -> "Node":
+        return Node(value, self.file, f"{self.key}.{key}" if self.key else key)
 
-    def only(self, *keys: str, since_2: Iterable[str] = ()) -> Node:
+    def only(self, *keys: str, since_2: Iterable[str] = ()) -> "Node":
         """This table, which may have no other keys."""
+        if self.file.is_proved:
+            return self
         if self.format > 1:
             keys = *keys, *since_2
         for key in self.expect(dict):
@@ -57,25 +70,22 @@ class Node:
     def __contains__(self, key: str) -> bool:
         return key in self.expect(dict)
 
-    def get(self, key: str, default: object = None) -> Node:
+    def get(self, key: str, default: object = None) -> "Node":
         """A key of this table. Without a default it must be there."""
         value = self.expect(dict).get(key, default)
         if value is None:
             raise self._child(key, None).error("is missing")
         return self._child(key, value)
 
-    def entries(self) -> Iterator[tuple[str, Node]]:
+    def entries(self) -> Iterator[tuple[str, "Node"]]:
         return ((key, self._child(key, value)) for key, value in self.expect(dict).items())
 
-    def items(self) -> list[Node]:
-        file, key = self.origin
-        return [
-            Node(value, Origin(file, f"{key}[{i}]"), self.format) for i, value in enumerate(self.expect(list))
-        ]
+    def items(self) -> list["Node"]:
+        return [Node(value, self.file, f"{self.key}[{i}]") for i, value in enumerate(self.expect(list))]
 
     def text(self, form: str = r"[^\x00-\x08\n-\x1f]*", example: str = "one line of text") -> str:
         text = self.expect(str)
-        if not re.fullmatch(form, text, re.A):
+        if not self.file.is_proved and not re.fullmatch(form, text, re.A):
             raise self.error(f"must be {example}, not {text!r}")
         return text
 

@@ -10,8 +10,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from math import prod
+from typing import TYPE_CHECKING
 
-from ..diagnostics import Diagnostic, about_file, did_you_mean
+from ..diagnostics import about_file, did_you_mean
 from ..ir.asm import constraint
 from ..ir.syntax import address_space, vector
 from ..limits import MAX_FORMS, MAX_NESTING
@@ -37,6 +38,9 @@ from .rules import (
 )
 from .schema import TYPE
 from .signatures import Signature, base_name
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
 
 
 def prove(model: Model) -> None:

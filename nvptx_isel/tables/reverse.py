@@ -1,7 +1,5 @@
 """Match the tables in reverse: from a statement of inline asm to the forms that print it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice, product

@@ -4,14 +4,13 @@
 its type, all as text. A `when` holds if every key of it has one of the listed facts.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from math import prod
 from typing import NamedTuple
 
 from ..diagnostics import listed
+from ..regexes import regex
 
 Facts = Mapping[str, str]
 When = Mapping[str, tuple[str, ...]]
@@ -19,7 +18,7 @@ Spelling = Mapping[str, Mapping[str, str]]
 
 RESULT = "result"
 """In `operands`, the value or values that the intrinsic returns."""
-HOLE = re.compile(r"\{(\w+)\}")
+HOLE = regex(r"\{(\w+)\}")
 
 
 def holds(when: When, facts: Facts) -> bool:
@@ -120,7 +119,7 @@ class Family(NamedTuple):
     """What each value of an axis stands for in a type."""
     legacy: tuple[Legacy, ...]
     refuse: tuple[Refusal, ...]
-    pattern: Pattern
+    pattern: "Pattern"
     group: str
     """The file of `nvvm/` that has it. The copies and users' families are in none."""
     origin: Origin
@@ -132,7 +131,7 @@ class Target(NamedTuple):
     suffix: str
     ptx: int
     compile_as: str
-    like: Target | None = None
+    like: "Target | None" = None
     """For a user's new target, its stand-in, whose other intrinsics it has."""
 
 

@@ -250,7 +250,7 @@ def _read_target_set(node: Node, targets: dict[str, Target]) -> TargetSet:
 def read_feature(name: str, node: Node, targets: dict[str, Target]) -> Feature:
     node.only("about", "on")
     rows = tuple(_read_target_set(row, targets) for row in node.get("on").items())
-    if not any(row.has(target) for row in rows for target in targets.values()):
+    if not node.file.is_proved and not any(row.has(target) for row in rows for target in targets.values()):
         raise node.get("on").error("matches no target")
     return Feature(name, node.get("about", name).text(), rows)
 

@@ -1,7 +1,5 @@
 """Expand a family into signatures, and into the spellings by which a call can reach them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import product

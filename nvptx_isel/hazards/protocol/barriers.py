@@ -1,7 +1,5 @@
 """The seven rules on barriers. A barrier gets only the first that applies."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from math import prod

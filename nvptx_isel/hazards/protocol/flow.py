@@ -12,15 +12,16 @@ from collections.abc import Iterator
 from ...ir.expressions import read_value
 from ...ir.symbols import Function
 from ...ir.syntax import END, NAME, START, plain_name, read_integer, read_type
+from ...regexes import regex
 from ..values import Values
 from .steps import Step
 
-_LABEL = re.compile(rf"(?<![-\w.$])({NAME}):\Z", re.A)
-_TARGET = re.compile(rf"label(?<={START}label)\s+(%{NAME})", re.A)
-_BRANCH = re.compile(rf"br(?<={START}br)\s+(?=i1{END})", re.A)
-_SWITCH = re.compile(rf"switch(?<={START}switch)\s+", re.A)
-_CASE = re.compile(r"(i\d+)\s+([-\w]+)\s*,\s*label\b")
-_RETURN = re.compile(rf"ret(?<={START}ret){END}", re.A)
+_LABEL = regex(rf"(?<![-\w.$])({NAME}):\Z", re.A)
+_TARGET = regex(rf"label(?<={START}label)\s+(%{NAME})", re.A)
+_BRANCH = regex(rf"br(?<={START}br)\s+(?=i1{END})", re.A)
+_SWITCH = regex(rf"switch(?<={START}switch)\s+", re.A)
+_CASE = regex(r"(i\d+)\s+([-\w]+)\s*,\s*label\b")
+_RETURN = regex(rf"ret(?<={START}ret){END}", re.A)
 
 
 class Unfollowable(Exception):

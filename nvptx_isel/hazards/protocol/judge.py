@@ -6,12 +6,12 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ...diagnostics import Diagnostic
 from ...ir.layout import Layout
 from ...ir.source import Source, Span
 from ...ir.symbols import Function
+from ...regexes import regex
 from ...tables.matches import Module
 from ..constants import JUDGED, constant_faults
 from ..shared import SharedMemory
@@ -23,8 +23,11 @@ from .reading import POSITION, Flat, Reader, has_protocol, is_whole
 from .steps import Fault
 from .stores import store_faults
 
-_POSITION = re.compile(rf"@{re.escape(POSITION)}\(i32 (\d+)\)")
-_WORD = re.compile(r"\w*")
+if TYPE_CHECKING:
+    from ...diagnostics import Diagnostic
+
+_POSITION = regex(rf"@{re.escape(POSITION)}\(i32 (\d+)\)")
+_WORD = regex(r"\w*")
 
 
 class View:
@@ -36,9 +39,12 @@ class View:
         self._layout = Layout(module.symbols, short_ptr)
         self.shared = SharedMemory(module.symbols, self._layout)
         self.reader = Reader(module, self._layout)
+        self._values: dict[Function, Values] = {}
 
-    def frame(self, function: Function) -> Frame:
-        return Frame(function, self._layout, self.shared)
+    def values(self, function: Function) -> Values:
+        if function not in self._values:
+            self._values[function] = Values(Frame(function, self._layout, self.shared))
+        return self._values[function]
 
     @cached_property
     def _positions(self) -> tuple[list[int], list[int]]:
@@ -92,7 +98,7 @@ def read_kernels(own: View, flat: Flat | None, short_ptr: bool) -> Iterator[Verd
 def _read_kernel(name: str, view: View, function: Function) -> Verdict:
     source = view.module.source
     try:
-        kernel = Kernel(view.frame(function), source.text, source.masked, view.reader.all_steps(function))
+        kernel = Kernel(view.values(function), source.text, source.masked, view.reader.all_steps(function))
     except Unfollowable as problem:
         return Verdict(name, view, None, ((problem.args[0], problem.args[0]), "its control flow"))
     if kernel.of("opaque"):
@@ -115,6 +121,6 @@ def sync_warnings(verdict: Verdict) -> Iterator[Diagnostic]:
 def constant_warnings(view: View) -> Iterator[Diagnostic]:
     for function in view.module.symbols.functions if has_protocol(view.module) else ():
         if steps := view.reader.instructions(function, JUDGED):
-            values = Values(view.frame(function))
+            values = view.values(function)
             faults = (fault for step in steps for fault in constant_faults(step, values, view.shared))
             yield from (view.report(fault) for fault in faults if not is_disabled(fault.step, values))

@@ -6,16 +6,16 @@ from collections import defaultdict
 from functools import cached_property
 
 from ...ir.expressions import Expression
-from ..values import Address, Frame, Linear, Values
+from ..values import Address, Linear, Values
 from .flow import Block, Flow
 from .steps import Step
 from .threads import Threads
 
 
 class Kernel:
-    def __init__(self, frame: Frame, text: str, masked: str, steps: list[Step]) -> None:
-        self.frame = frame
-        self.values = Values(frame)
+    def __init__(self, values: Values, text: str, masked: str, steps: list[Step]) -> None:
+        self.frame = frame = values.frame
+        self.values = values
         self.flow = Flow(masked, frame.function, self.values, [step for step in steps if self._may_run(step)])
         self.threads = Threads(frame.function, self.flow, text)
         self._addresses: dict[tuple[Step, str], Address] = {}

@@ -1,7 +1,5 @@
 """Find the steps of a function, in its intrinsics, its inline asm and its accesses to memory."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections import Counter
@@ -16,6 +14,7 @@ from ...ir.source import Span
 from ...ir.symbols import Function
 from ...ir.syntax import END, NAME, START, Operand, OperandReader, plain_name, read_integer, unmask
 from ...ptx.tokens import Statement, integer, read_operands
+from ...regexes import regex
 from ...tables.matches import Asm, Match, Module
 from ...tables.reverse import UNKNOWN, asm_operand, printed_operands
 from .steps import MENTION, Guard, Meaning, Step, meaning, no_operand
@@ -25,9 +24,9 @@ POSITION = "isel.position"
 """In a flattened module, a call of this before an instruction says where the user wrote that."""
 
 _CLUES = "mbarrier", "async.bulk"
-_CALL = re.compile(rf"call(?<={START}call){END}[^@%\"]*+(@{NAME}|%)?", re.A)
+_CALL = regex(rf"call(?<={START}call){END}[^@%\"]*+(@{NAME}|%)?", re.A)
 _TRANSPARENT = "@llvm.", "@vprintf", "@__assertfail", "@__nv_", "@__nvvm_reflect", f"@{POSITION}"
-_OLD_MEETINGS = re.compile(r"@llvm\.nvvm\.(barrier0.*|barrier|barrier\.(n|sync.*)|bar\.sync)")
+_OLD_MEETINGS = regex(r"@llvm\.nvvm\.(barrier0.*|barrier|barrier\.(n|sync.*)|bar\.sync)")
 _BLOCK_ACCESSES = "@llvm.memset", "@llvm.memcpy", "@llvm.memmove"
 _READ, _WRITE = frozenset(["read"]), frozenset(["write"])
 _ACCESSES = {"load": _READ, "store": _WRITE, "atomicrmw": _READ | _WRITE, "cmpxchg": _READ | _WRITE}

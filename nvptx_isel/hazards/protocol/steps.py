@@ -3,8 +3,6 @@
 An intrinsic is judged by the one it prints.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -13,11 +11,12 @@ from typing import NamedTuple
 from ...ir.source import Span
 from ...ir.syntax import Operand
 from ...ptx.tokens import Operands
+from ...regexes import regex
 from ...tables.reverse import UNKNOWN
 
-MENTION = re.compile("mbarrier|async|proxy|tensormap")
+MENTION = regex("mbarrier|async|proxy|tensormap")
 """A statement with one of these that cannot be read may do anything."""
-_HARMLESS = re.compile(
+_HARMLESS = regex(
     r"(wgmma|tcgen05|prefetch|applypriority|fence|membar|st|red|multimem\.st|multimem\.red)\."
     r"|cp\.async\.(ca|cg|wait_group|wait_all|bulk\.prefetch)|mbarrier\.pending_count"
 )

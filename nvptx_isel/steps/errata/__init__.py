@@ -4,8 +4,6 @@ Each kind has a file, which is imported only when a module has its clues. The fi
 test in tests/steps/errata/test_stock_llvm.py fails.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple

@@ -12,6 +12,7 @@ from ...ir.source import Edit
 from ...ir.syntax import unmask
 from ...ptx.marks import mark, rewrite_marked
 from ...ptx.tokens import Statement
+from ...regexes import regex
 from .common import Repair, Subject, Workaround
 
 _SCOPES = {"": "sys", "device": "gpu", "cluster": "cluster", "block": "cta"}
@@ -22,7 +23,7 @@ _ORDERS = {
     "acq_rel": "acq_rel",
     "seq_cst": "sc",
 }
-_SCOPE = re.compile(r'syncscope\s*\(\s*"([^"]*)"\s*\)')
+_SCOPE = regex(r'syncscope\s*\(\s*"([^"]*)"\s*\)')
 _MEMORY_MODEL, _SCOPED = 70, 60
 """The first targets whose `atom` takes an order, and a scope."""
 

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 
 from ...ir.syntax import hidden
 from ...ptx.module import split_asm
+from ...regexes import regex
 from .common import Repair, Subject, Workaround
 
-_COMPARE = re.compile(r"(\tsetp?\.\w+)\.ftz(?=\.bf16)")
+_COMPARE = regex(r"(\tsetp?\.\w+)\.ftz(?=\.bf16)")
 
 
 def find(subject: Subject) -> Iterator[Repair]:

@@ -1,7 +1,5 @@
 """What every workaround is given, and what it gives back."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from ...ir.instructions import mentions
 from ...ir.source import Edit, Span
 from ...ir.syntax import NAME, Operand, by_value_type, closing, plain_name, read_operand, read_type, spans
+from ...regexes import regex
 from .common import Repair, Subject, Workaround
 
 _MAY_BE_EMPTY = r"[(,]\s*+(?=\{|<\s*\{|\[\s*\d+\s+x"
-_EMPTY_PART = re.compile(r"\{(?<!!\{)\s*\}")
-_NO_ELEMENTS = re.compile(r"\[(?<!global \[)\s*0\s+x")
-_LIST = re.compile(rf"(?:([@%]{NAME})\s*|(?<=[\w>\]}})])\s+)\(", re.A)
-_BEFORE_CALLEE = re.compile(r"\s*[@%]")
+_EMPTY_PART = regex(r"\{(?<!!\{)\s*\}")
+_NO_ELEMENTS = regex(r"\[(?<!global \[)\s*0\s+x")
+_LIST = regex(rf"(?:([@%]{NAME})\s*|(?<=[\w>\]}})])\s+)\(", re.A)
+_BEFORE_CALLEE = regex(r"\s*[@%]")
 
 
 def find(subject: Subject) -> Iterator[Repair]:

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator
 from ...ir.constants import UNDEFINED, members
 from ...ir.expressions import read_value
 from ...ir.syntax import plain_name, read_type, split, unmask
+from ...regexes import regex
 from .common import Repair, Subject
 
-_ARRAY = re.compile(r"\[([0-9]{1,18}) ?x ?(.*)\]", re.S)
+_ARRAY = regex(r"\[([0-9]{1,18}) ?x ?(.*)\]", re.S)
 _DEEPEST = 64
 
 

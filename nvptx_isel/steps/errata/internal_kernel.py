@@ -3,13 +3,13 @@
 There is no upstream report.
 """
 
-import re
 from collections.abc import Iterator
 
 from ...ir.header import reference_to
+from ...regexes import regex
 from .common import Repair, Subject, Workaround
 
-_LOCAL = re.compile(r"define\s+(?:internal|private)\b")
+_LOCAL = regex(r"define\s+(?:internal|private)\b")
 
 
 def find(subject: Subject) -> Iterator[Repair]:

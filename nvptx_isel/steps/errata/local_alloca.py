@@ -1,11 +1,11 @@
 """An `alloca` in address space 5 gets the frame's generic address (llvm-project 204346)."""
 
-import re
 from collections.abc import Iterator
 
+from ...regexes import regex
 from .common import Repair, Subject, Workaround
 
-_LOCAL = re.compile(r",\s*addrspace\s*\(\s*5\s*\)")
+_LOCAL = regex(r",\s*addrspace\s*\(\s*5\s*\)")
 
 
 def find(subject: Subject) -> Iterator[Repair]:

@@ -7,9 +7,10 @@ from ...ir.instructions import mentions
 from ...ir.source import Edit, Span
 from ...ir.symbols import Function
 from ...ir.syntax import NAME, Operand, spans, unmask
+from ...regexes import regex
 from .common import Subject
 
-_ENTRY_LABEL = re.compile(rf"(?:\s*{NAME}:)?", re.A)
+_ENTRY_LABEL = regex(rf"(?:\s*{NAME}:)?", re.A)
 
 
 def placed_parameters(subject: Subject, function: Function) -> Iterator[tuple[str, Operand, Span]]:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from ...ir.syntax import START, hidden
+from ...regexes import regex
 from .common import Repair, Subject, Workaround
 
-_SCOPE = re.compile(rf'({START}fence\s+)?syncscope\s*\(\s*"{hidden("singlethread")}"\s*\)(?(1)\s*\w+)', re.A)
+_SCOPE = regex(rf'({START}fence\s+)?syncscope\s*\(\s*"{hidden("singlethread")}"\s*\)(?(1)\s*\w+)', re.A)
 
 
 def find(subject: Subject) -> Iterator[Repair]:

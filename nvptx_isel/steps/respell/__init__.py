@@ -6,7 +6,8 @@ can go when llvmlite's LLVM learns the new spelling.
 
 from __future__ import annotations
 
-from ...diagnostics import Diagnostic
+from typing import TYPE_CHECKING
+
 from ...ir.calls import Uses
 from ...ir.source import Edit, Source
 from ...tables.model import Model
@@ -15,6 +16,9 @@ from .debug import respell_debug_info
 from .floats import respell_floats, retype_half_globals
 from .intrinsics import respell_intrinsics
 from .keywords import respell_keywords
+
+if TYPE_CHECKING:
+    from ...diagnostics import Diagnostic
 
 
 def respell(source: Source, model: Model, uses: Uses) -> tuple[list[Edit], list[Diagnostic]]:
@@ -27,8 +31,8 @@ def respell(source: Source, model: Model, uses: Uses) -> tuple[list[Edit], list[
         *respell_intrinsics(source, model, uses),
         *respell_module_asm(source),
     ]
-    errors = [item for item in found if isinstance(item, Diagnostic)]
-    return [item for item in found if not isinstance(item, Diagnostic)], errors
+    errors = [item for item in found if not isinstance(item, tuple)]
+    return [item for item in found if isinstance(item, tuple)], errors
 
 
 def respell_constant(type_: str, value: str) -> str:

@@ -7,11 +7,14 @@ import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ...diagnostics import Diagnostic
 from ...ir.source import Edit, Source
 from ...ir.syntax import END, START
+from ...regexes import regex
+
+if TYPE_CHECKING:
+    from ...diagnostics import Diagnostic
 
 
 class _Format(NamedTuple):
@@ -50,7 +53,7 @@ _CLUES = (
     r"-(?:inf|[qs]?nan)",
     r"\+(?:inf|[qs]?nan)",
 )
-_TYPE = re.compile(rf"{START}({'|'.join(_FORMATS)}){END}", re.A)
+_TYPE = regex(rf"{START}({'|'.join(_FORMATS)}){END}", re.A)
 _LONGEST = 4000
 
 
@@ -80,6 +83,8 @@ def _last_type(text: str, start: int, end: int) -> str | None:
 
 def retype_half_globals(source: Source) -> Iterator[Edit]:
     """LLVM 22 aborts on a global that is one `half` or `bfloat`, so it becomes an `i16` with those bits."""
+    if not source.may_have("half", "bfloat"):
+        return
     for keyword in "global", "constant":
         for found in source.find_word(
             keyword, rf"\s+(half|bfloat)\s+(?:(0x[HR]\w{{4}}|0x\w{{16}}){END}|({_LITERAL}))"

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from ...diagnostics import Diagnostic, listed
+from ...diagnostics import listed
 from ...ir.calls import Call, Uses
 from ...ir.source import Edit, Source
 from ...ir.syntax import integer_text, unmask
 from ...tables.model import Model
 from ...tables.rules import Respelling, fill
+
+if TYPE_CHECKING:
+    from ...diagnostics import Diagnostic
 
 
 def respell_intrinsics(source: Source, model: Model, uses: Uses) -> Iterator[Edit | Diagnostic]:

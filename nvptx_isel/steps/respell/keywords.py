@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from ...diagnostics import Diagnostic
 from ...ir.expressions import FAST_MATH
 from ...ir.source import Edit, Source
 from ...ir.syntax import END
+
+if TYPE_CHECKING:
+    from ...diagnostics import Diagnostic
 
 _FAST_MATH = f"(?:{FAST_MATH})"
 

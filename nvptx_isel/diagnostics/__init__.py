@@ -1,10 +1,25 @@
-"""What the compiler says about its input, as data and as plain text."""
+"""What the compiler says about its input: the codes, and the errors that carry them.
+
+`Diagnostic` is a dataclass, and importing `dataclasses` is slow. So on the command's way it is imported
+for annotations only, and otherwise when there is something to say.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from .record import Diagnostic as Diagnostic
+else:
+
+    def __getattr__(name: str) -> object:
+        if name != "Diagnostic":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from .record import Diagnostic
+
+        return Diagnostic
+
 
 Severity = Literal["error", "warning", "note"]
 
@@ -77,52 +92,6 @@ CODES: dict[str, tuple[Severity, str]] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Diagnostic:
-    """One error, warning or note. Lines and columns count characters from 1."""
-
-    severity: Severity
-    code: str
-    message: str
-    file: str
-    line: int | None = None
-    column: int | None = None
-    operand: str | None = None
-    """The name of the operand at fault."""
-    excerpt: str | None = None
-    """The source line, cut to a window when it is long."""
-    underline: str | None = None
-    """Spaces and carets that mark the culprit in `excerpt`."""
-    notes: tuple[str, ...] = ()
-    help: tuple[str, ...] = ()
-    source_file: str | None = None
-    source_line: int | None = None
-    """Where the front end's own source has it, if the IR has line tables."""
-
-    def __str__(self) -> str:
-        return "".join(text for text, _ in styled(self))
-
-
-def styled(diagnostic: Diagnostic) -> Iterator[tuple[str, str]]:
-    """The text of a diagnostic in pieces, each with its rich style."""
-    d = diagnostic
-    colour = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}[d.severity]
-    yield printable(d.file if d.line is None else f"{d.file}:{d.line}:{d.column}") + ": ", "bold"
-    yield f"{d.severity}: ", colour
-    yield printable(d.message), "bold"
-    yield f" [{d.code}]", "dim"
-    if d.excerpt is not None:
-        number = f"{d.line:>5}"
-        yield f"\n{number} | ", "blue"
-        yield d.excerpt, ""
-        yield f"\n{' ' * len(number)} | ", "blue"
-        yield f"{d.underline} {d.operand or ''}".rstrip(), colour
-    for label, lines in ("note", d.notes), ("help", d.help):
-        for line in lines:
-            yield f"\n{label}: ", "bold cyan"
-            yield printable(line), ""
-
-
 def printable(text: str) -> str:
     """`text` with one visible character for each that could break a line or drive a terminal."""
     if text.isprintable():
@@ -134,10 +103,18 @@ def about_file(
     file: str, code: str, message: str, *, notes: Iterable[str] = (), help: Iterable[str] = ()
 ) -> Diagnostic:
     """A diagnostic that has no line."""
+    from .record import Diagnostic
+
     severity = CODES[code][0]
     return Diagnostic(
         severity=severity, code=code, message=message, file=file, notes=tuple(notes), help=tuple(help)
     )
+
+
+def with_severity(diagnostic: Diagnostic, severity: Severity) -> Diagnostic:
+    from dataclasses import replace
+
+    return replace(diagnostic, severity=severity)
 
 
 class CompileError(Exception):
