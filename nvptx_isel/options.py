@@ -51,6 +51,8 @@ class Options(NamedTuple):
     triple: str | None = None
     """Overrides the module's."""
     verify_machine: bool = False
+    is_last: bool = False
+    """Whether the process ends after this module, so that its worker need not be kept."""
 
     def as_wanted(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
         """Less the warnings that are off, and with those that are errors made so."""

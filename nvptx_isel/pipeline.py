@@ -7,15 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from .hazards.operands import align_shared
 from .ir.source import Source
 from .options import Options
-from .steps.compile import Work, generated
 from .steps.conclude import concluded, unresolved, with_earlier_findings
-from .steps.finish import finish
 from .steps.flatten import flatten
 from .steps.libraries import with_libraries
 from .steps.match import match_module
-from .steps.prepare import portable_ir, prepare
 from .steps.select import Selected, select
-from .steps.upgrade import upgrade
 from .steps.warn import find_hazards
 from .tables.rules import Target
 
@@ -51,6 +47,8 @@ def check_module(source: Source, options: Options) -> Outcome:
 
 
 def lower_module(source: Source, options: Options) -> Outcome:
+    from .steps.prepare import portable_ir
+
     selected = _select(source, options)
     with with_earlier_findings(selected, options) as target:
         text = portable_ir(selected, target, options)
@@ -59,11 +57,15 @@ def lower_module(source: Source, options: Options) -> Outcome:
 
 
 def compile_module(source: Source, options: Options) -> Outcome:
+    from .steps.compile import Work, generated
+    from .steps.finish import finish
+    from .steps.prepare import prepare
+
     selected = _select(source, options)
     with with_earlier_findings(selected, options) as target:
         flat = flatten(selected, options)
         work = Work(selected, prepare(selected, target, options), target, options)
-        with work.job() as job:
+        with work.first_job() as job:
             hazards = find_hazards(selected, flat, options)  # While LLVM compiles.
             reply = job.reply()
         code = generated(work, reply)
@@ -82,6 +84,8 @@ def explain_module(source: Source, options: Options) -> Explanation:
 
 def upgrade_module(source: Source, options: Options) -> tuple[str, tuple[Diagnostic, ...]]:
     """No target is involved."""
+    from .steps.upgrade import upgrade
+
     module = match_module(source, options.model)
     alignments = align_shared(module, options)
     diagnostics = concluded(

@@ -23,10 +23,14 @@ _lock = _thread.allocate_lock()
 class Job:
     """A call of a method of `worker.Compiler`, which runs while the host does something else.
 
-    `settings` are LLVM's options. Any worker will do for a call that generates no code.
+    `settings` are LLVM's options. Any worker will do for a call that generates no code. After the
+    last job the worker ends by itself, so the host need not wait for the system to free its memory.
     """
 
-    def __init__(self, call: tuple[object, ...], timeout: float, settings: dict[str, str]) -> None:
+    def __init__(
+        self, call: tuple[object, ...], timeout: float, settings: dict[str, str], is_last: bool = False
+    ) -> None:
+        self._is_last = is_last
         self._request = settings, *call
         self._sticky = _STICKY.intersection(settings) if call[0] == "compile" else None
         self._deadline = time.monotonic() + timeout
@@ -36,7 +40,7 @@ class Job:
     def __enter__(self) -> Job:
         try:
             self._worker = _take(self._sticky)
-            self._worker.send(self._request, self._deadline)
+            self._worker.send(self._request, self._deadline, self._is_last)
         except OSError as error:
             self._reply = Reply("died", f"it could not start: {error.strerror}", "")
         except BaseException:
@@ -54,7 +58,8 @@ class Job:
         worker, reply = self._worker, self._reply
         if not worker:
             return
-        if reply and reply.status not in ("died", "timeout") and worker.served < _RETIRE_AFTER_BYTES:
+        is_sound = reply and reply.status not in ("died", "timeout")
+        if is_sound and not self._is_last and worker.served < _RETIRE_AFTER_BYTES:
             with _lock:
                 _idle.append(worker)
         else:

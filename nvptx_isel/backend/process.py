@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 _SIGKILL = 9
+_NO_MORE_REQUESTS = bytes(8)
+"""A length of zero."""
 _KEPT_STDERR = 1 << 16
 _MALLOC_TUNING = "glibc.malloc.tcache_count=1000"
 """LLVM frees and allocates many small blocks for each function."""
@@ -62,11 +64,12 @@ class Worker(Child):
         events.register(self._replies, select.POLLIN)
         return bool(events.poll(0))
 
-    def send(self, request: tuple[Any, ...], deadline: float) -> None:
+    def send(self, request: tuple[Any, ...], deadline: float, is_last: bool) -> None:
         """Returns once the worker has the request, has ended, or is out of time."""
         data = marshal.dumps(request)
         self.served += len(data)
-        unsent = memoryview(len(data).to_bytes(8) + data)
+        ending = _NO_MORE_REQUESTS if is_last else b""
+        unsent = memoryview(len(data).to_bytes(8) + data + ending)
         events = select.poll()
         events.register(self._requests, select.POLLOUT)
         events.register(self._replies, select.POLLIN)

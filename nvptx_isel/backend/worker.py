@@ -178,6 +178,7 @@ def main(parent: str, memory: str, *paths: str) -> None:
         replies.write(len(reply).to_bytes(8) + reply)
         replies.flush()
         compiler.tidy()
+    os._exit(0)  # Freeing LLVM piece by piece would be slow.
 
 
 if __name__ == "__main__":

@@ -84,6 +84,7 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
     )
 
     outputs.protect(arguments.link, destinations)
+    options = options._replace(is_last=len(files) == 1)
 
     def work(task: int) -> _Outcome:
         file, destination = files[task], destinations[task]

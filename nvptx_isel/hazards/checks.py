@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 from math import gcd
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..ir.layout import Layout
 from ..ir.symbols import Function
@@ -12,8 +12,10 @@ from ..options import Options
 from ..tables.matches import Module, Use
 from ..tables.rules import Target
 from .addresses import Place, Root, Tracer, Value
-from .layouts import Layouts
 from .shared import SHARED, SharedMemory
+
+if TYPE_CHECKING:
+    from .layouts import Layouts
 
 _LOCAL = 5
 _FIRST_DYNAMIC_BYTE = 1024
@@ -139,7 +141,9 @@ class Checks:
         return None
 
     @cached_property
-    def _layouts(self) -> Layouts:
+    def _layouts(self) -> "Layouts":
+        from .layouts import Layouts
+
         return Layouts(self._module, self._uses, self.places)
 
     def _barrier_layout(self, site: Site) -> Finding | None:

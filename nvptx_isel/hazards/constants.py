@@ -1,24 +1,15 @@
-"""Four rules about constants. They need no flow analysis, and hold in any function."""
+"""Three rules about constants. They need no flow analysis, and hold in any function."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from ..ir.symbols import Symbols
-from ..tables.rules import Target
 from .protocol.steps import Fault, Step
 from .shared import SharedMemory
 from .values import Values
 
-if TYPE_CHECKING:
-    from ..diagnostics import Diagnostic
-
 _MOST_IN_A_BARRIER = (1 << 20) - 1
 _MOST_IN_LAYOUT_V1 = 511
-_STATIC_KIB = 48
-_STATIC_KIB_ON_A = {12: 99}
-"""By the generation of an `a` target. The others take 227 KiB."""
 JUDGED = frozenset(["init", "expect", "arrive", "wait", "complete", "bulk"])
 """The kinds of step that these rules are about."""
 
@@ -71,19 +62,3 @@ def _barrier_range(step: Step, values: Values) -> Iterator[Fault]:
                 "pass the phase's lowest bit" if role == "parity" else f"pass a {name} from {low} to {high}"
             )
             yield Fault("barrier-range", step, message, advice)
-
-
-def shared_size(symbols: Symbols, shared: SharedMemory, target: Target) -> Iterator[Diagnostic]:
-    limit = _STATIC_KIB_ON_A.get(target.sm // 10, 227) if target.suffix == "a" else _STATIC_KIB
-    if sum(shared.sizes.values()) <= limit << 10:
-        return
-    for kernel in symbols.kernels:
-        sizes = shared.used_by(kernel)
-        if (total := sum(sizes.values())) > limit << 10:
-            largest = max(sizes, key=sizes.__getitem__)
-            message = (
-                f"{kernel.name} has {total} bytes of static shared memory, "
-                f"and {target.name} allows {limit} KiB ({limit << 10} bytes)"
-            )
-            advice = f"move {largest} ({sizes[largest]} bytes) into dynamic shared memory, an external array"
-            yield symbols.source.report("shared-size", message, kernel.name_span, help=[advice])

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ..ir.layout import Layout
 from ..ir.symbols import Function, Symbols, Variable
+from ..tables.rules import Target
+
+if TYPE_CHECKING:
+    from ..diagnostics import Diagnostic
 
 SHARED = 3
+_STATIC_KIB = 48
+_STATIC_KIB_ON_A = {12: 99}
+"""By the generation of an `a` target. The others take 227 KiB."""
 
 
 class SharedMemory:
@@ -51,3 +60,19 @@ class SharedMemory:
             names = self._symbols.reachable([function.name]) & self.sizes.keys()
             self._used[function] = {name: self.sizes[name] for name in sorted(names)}
         return self._used[function]
+
+
+def shared_size(shared: SharedMemory, symbols: Symbols, target: Target) -> Iterator[Diagnostic]:
+    limit = _STATIC_KIB_ON_A.get(target.sm // 10, 227) if target.suffix == "a" else _STATIC_KIB
+    if sum(shared.sizes.values()) <= limit << 10:
+        return
+    for kernel in symbols.kernels:
+        sizes = shared.used_by(kernel)
+        if (total := sum(sizes.values())) > limit << 10:
+            largest = max(sizes, key=sizes.__getitem__)
+            message = (
+                f"{kernel.name} has {total} bytes of static shared memory, "
+                f"and {target.name} allows {limit} KiB ({limit << 10} bytes)"
+            )
+            advice = f"move {largest} ({sizes[largest]} bytes) into dynamic shared memory, an external array"
+            yield symbols.source.report("shared-size", message, kernel.name_span, help=[advice])

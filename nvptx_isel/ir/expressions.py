@@ -16,6 +16,7 @@ _ONE_TYPE = *ARITHMETIC, "icmp", "fcmp"
 _ELEMENT_FIRST = "getelementptr", "alloca", "load"
 _OTHERS = "select", "phi", "store", "atomicrmw", "cmpxchg", "extractvalue", "va_arg", "fneg"
 _VECTORS = "extractelement", "insertelement", "shufflevector"
+_READ = frozenset([*_CONVERSIONS, *_ONE_TYPE, *_ELEMENT_FIRST, *_OTHERS, *_VECTORS])
 _OPERANDS = {
     **dict.fromkeys([*_CONVERSIONS, "load", "va_arg", "fneg"], 1),
     **dict.fromkeys([*_ONE_TYPE, "store", "atomicrmw", "extractelement"], 2),
@@ -28,7 +29,7 @@ _FLAG = (
     r"|xchg|f?add|f?sub|n?and|x?or|[uf]?m(?:ax|in)(?:imum)?|u(?:inc|dec)_wrap|usub_(?:cond|sat)"
 )
 _OPCODE = regex(
-    rf"\s*({'|'.join([*_CONVERSIONS, *_ONE_TYPE, *_ELEMENT_FIRST, *_OTHERS, *_VECTORS])}){END}"
+    rf"\s*([a-z_]+){END}"
     rf"((?:\s*(?:(?:{_FLAG}){END}|inrange\s*\([^()]*\)))*\s*\(?)",
     re.A,
 )
@@ -85,7 +86,7 @@ def read_value(text: str, start: int) -> Span:
 def read_expression(text: str, start: int = 0) -> Expression | None:
     """The instruction or constant expression at `start`, if it is of a kind that is read."""
     head = _OPCODE.match(text, start)
-    if not head:
+    if not head or head[1] not in _READ:
         return _read_call(text, start)
     opcode, flags = head.groups()
     type_, position = read_type(text, head.end())

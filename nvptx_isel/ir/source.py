@@ -55,13 +55,12 @@ class Source:
                 return True
         return False
 
-    def find_word(self, word: str, rest: str) -> Iterator[re.Match[str]]:
+    def find_word(self, word: str, rest: str, within: Span | None = None) -> Iterator[re.Match[str]]:
         """A keyword and a pattern for what follows. With the word first, the search is a fast scan."""
-        return (
-            re.finditer(f"{word}(?<={START}{word}){rest}", self.masked, re.A)
-            if self.may_have(word)
-            else iter(())
-        )
+        if not self.may_have(word):
+            return iter(())
+        start, end = within or (0, len(self.masked))
+        return re.compile(f"{word}(?<={START}{word}){rest}", re.A).finditer(self.masked, start, end)
 
     @cached_property
     def _line_tables(self) -> LineTables:

@@ -11,7 +11,8 @@ from ..ir.syntax import Operand, OperandReader, unmask
 from ..ptx.tokens import Statement, read_operands, statements, with_brackets, with_predicates
 from ..tables.matches import Asm, AsmMatch
 from ..tables.model import Group, Model
-from ..tables.reverse import Candidate, asm_operand, bind, candidates
+from ..tables.operands import asm_operand
+from ..tables.reverse import Candidate, bind, candidates
 from ..tables.rules import fill
 
 if TYPE_CHECKING:

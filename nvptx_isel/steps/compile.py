@@ -31,19 +31,16 @@ class Work(NamedTuple):
     target: Target
     options: Options
 
-    def job(self, target: Target | None = None, version: int | None = None) -> pool.Job:
-        described = machine(
-            self.selected.units[0].triple,
-            target or self.target,
-            version or self.prepared.version,
-            self.options,
-        )
-        request = "compile", sendable(self.prepared.source), described
-        return pool.Job(request, self.options.timeout, self.prepared.settings)
+    def first_job(self) -> pool.Job:
+        call = self._call(self.target, self.prepared.version)
+        return pool.Job(call, self.options.timeout, self.prepared.settings, self.options.is_last)
 
     def attempt(self, target: Target, version: int) -> Reply:
-        with self.job(target, version) as job:
-            return job.reply()
+        return pool.ask(self._call(target, version), self.options.timeout, self.prepared.settings)
+
+    def _call(self, target: Target, version: int) -> tuple[object, ...]:
+        described = machine(self.selected.units[0].triple, target, version, self.options)
+        return "compile", sendable(self.prepared.source), described
 
 
 def generated(work: Work, reply: Reply) -> Generated:

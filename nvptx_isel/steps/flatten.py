@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..backend import pool
-from ..hazards.protocol.reading import FLAT_PREFIX, POSITION, Flat, needs_flattening
+from ..hazards.protocol.reading import FLAT_PREFIX, POSITION, needs_flattening
 from ..ir.expressions import lead_in
 from ..ir.header import with_kernels_kept
 from ..ir.source import Edit, Source
@@ -26,7 +26,7 @@ _MOST_BYTES = 16 << 20
 _PLACED = "call", "store", "load", "atomicrmw", "cmpxchg"
 
 
-def flatten(selected: Selected, options: Options) -> Flat | None:
+def flatten(selected: Selected, options: Options) -> Module | None:
     """None if no kernel needs it, or if it cannot be made."""
     unit, target = selected.units[0], selected.target or options.model.targets[_ANY_TARGET]
     module = unit.module
@@ -44,7 +44,7 @@ def flatten(selected: Selected, options: Options) -> Flat | None:
     if reply.status != "ok":
         return None
     source = Source(reply.text.replace(f"@{FLAT_PREFIX}llvm.", "@llvm."), module.source.name, has_lines=False)
-    return Flat(match_module(source, options.model))
+    return match_module(source, options.model)
 
 
 def _edits(module: Module) -> Iterator[Edit]:

@@ -15,10 +15,9 @@ from ..ir.source import Source
 from ..ir.symbols import Symbols
 from ..ir.syntax import Operand, integer_text
 from ..tables.forms import Form
-from ..tables.matches import Match, Module
+from ..tables.matches import Asm, AsmMatch, Match, Module
 from ..tables.model import Model
 from ..tables.signatures import Slot, Spelling
-from .asm import read_asm
 from .mathlib import may_need_libdevice
 from .mistakes import constant_error, immediate_error, name_errors, signature_error
 from .rounding import FPTRUNC_ROUND
@@ -42,7 +41,7 @@ def match_module(source: Source, model: Model) -> Module:
 
     uses = find_uses(source, is_wanted)
     matches, errors = _match_calls(source, model, of_kind("owned", uses.calls))
-    asm = read_asm(source, model)
+    asm, asm_matches, asm_errors = _read_any_asm(source, model)
     return Module(
         symbols=Symbols(source),
         matches=matches,
@@ -50,10 +49,18 @@ def match_module(source: Source, model: Model) -> Module:
         respelled=Uses(of_kind("respelled", uses.calls), of_kind("respelled", uses.declarations), []),
         generic=of_kind("generic", uses.calls),
         unknown=of_kind("unknown", uses.calls),
-        asm=asm.calls,
-        asm_matches=asm.matches,
-        diagnostics=[*uses.errors, *errors, *asm.errors],
+        asm=asm,
+        asm_matches=asm_matches,
+        diagnostics=[*uses.errors, *errors, *asm_errors],
     )
+
+
+def _read_any_asm(source: Source, model: Model) -> tuple[list[Asm], list[AsmMatch], list[Diagnostic]]:
+    if not source.may_have("asm"):
+        return [], [], []
+    from .asm import read_asm
+
+    return read_asm(source, model)
 
 
 def _kind(model: Model, name: str) -> str:

@@ -6,15 +6,14 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from ..ir.syntax import Operand
-from ..ptx.registers import origin
-from ..ptx.tokens import Operands, Statement, integer, placeholder, read_operands
-from .forms import Form, Hole
+from ..ptx.tokens import Operands, integer, placeholder
+from .forms import Form
 from .model import Group, Model
+from .operands import printed_operands
 from .rules import HOLE, Family
 from .signatures import Slot
 from .words import meaning, plain_words
 
-UNKNOWN = Operand("", "")
 _MOST_CHOICES = 4096
 
 
@@ -22,17 +21,6 @@ class Candidate(NamedTuple):
     form: Form
     operands: Operands
     """With `$2` for slot 2, and `$r` for a result."""
-
-
-@lru_cache(maxsize=4096)
-def printed_operands(form: Form) -> Operands:
-    def text(piece: str | Hole) -> str:
-        if isinstance(piece, str):
-            return piece
-        name = "$r" if piece.is_result else f"${piece.position}"
-        return f"[{name}]" if piece.is_address else name
-
-    return read_operands("".join(map(text, form.pieces[1:-1])))
 
 
 @lru_cache(maxsize=4096)
@@ -78,29 +66,6 @@ def _can_be_spelt(family: Family, facts: dict[str, str]) -> bool:
         facts[key] in spell[key]
         for key in HOLE.findall(family.pattern.opcode)
         if key in facts and key in spell
-    )
-
-
-def asm_operand(value: str, before: Sequence[Statement], numbered: Sequence[Operand | None]) -> Operand:
-    """What some text in an asm statement stands for in the IR."""
-
-    def given(number: int) -> Operand:
-        return (numbered[number] if number < len(numbered) else None) or UNKNOWN
-
-    found = origin(value, before)
-    if not found:
-        return UNKNOWN
-    added = 0 if found.offset_operand is None else given(found.offset_operand).integer
-    if added is None:
-        return UNKNOWN
-    offset = found.offset + added
-    if found.operand is None:
-        return Operand("i64", str(offset), offset, kind="#")
-    operand = given(found.operand)
-    if operand.integer is not None and offset:
-        return Operand(operand.type, str(operand.integer + offset), operand.integer + offset, kind="#")
-    return (
-        operand._replace(offset=offset, is_mapped=found.is_mapped) if offset or found.is_mapped else operand
     )
 
 

@@ -19,7 +19,7 @@ from ..values import Frame, Values
 from .barriers import barrier_faults
 from .flow import Unfollowable
 from .kernel import Kernel, is_disabled
-from .reading import POSITION, Flat, Reader, has_protocol, is_whole
+from .reading import POSITION, Reader, has_protocol, is_whole
 from .steps import Fault
 from .stores import store_faults
 
@@ -81,10 +81,10 @@ class Verdict(NamedTuple):
     """What kept it from being judged."""
 
 
-def read_kernels(own: View, flat: Flat | None, short_ptr: bool) -> Iterator[Verdict]:
+def read_kernels(own: View, flat: Module | None, short_ptr: bool) -> Iterator[Verdict]:
     module = own.module
-    kernels = module.symbols.kernels if has_protocol(module) else []
-    flattened = View(flat.module, module.source, short_ptr) if flat else None
+    kernels = module.symbols.kernels
+    flattened = View(flat, module.source, short_ptr) if flat else None
     copies = flattened.module.symbols.kernels if flattened else []
     for index, function in enumerate(kernels):
         if not has_protocol(module, function):
@@ -119,7 +119,7 @@ def sync_warnings(verdict: Verdict) -> Iterator[Diagnostic]:
 
 
 def constant_warnings(view: View) -> Iterator[Diagnostic]:
-    for function in view.module.symbols.functions if has_protocol(view.module) else ():
+    for function in view.module.symbols.functions:
         if steps := view.reader.instructions(function, JUDGED):
             values = view.values(function)
             faults = (fault for step in steps for fault in constant_faults(step, values, view.shared))

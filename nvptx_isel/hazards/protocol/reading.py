@@ -5,7 +5,6 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import NamedTuple
 
 from ...ir.asm import AsmCall
 from ...ir.expressions import Expression, lead_in, read_expression
@@ -16,7 +15,7 @@ from ...ir.syntax import END, NAME, START, Operand, OperandReader, plain_name, r
 from ...ptx.tokens import Statement, integer, read_operands
 from ...regexes import regex
 from ...tables.matches import Asm, Match, Module
-from ...tables.reverse import UNKNOWN, asm_operand, printed_operands
+from ...tables.operands import UNKNOWN, asm_operand, printed_operands
 from .steps import MENTION, Guard, Meaning, Step, meaning, no_operand
 
 FLAT_PREFIX = "isel."
@@ -30,10 +29,6 @@ _OLD_MEETINGS = regex(r"@llvm\.nvvm\.(barrier0.*|barrier|barrier\.(n|sync.*)|bar
 _BLOCK_ACCESSES = "@llvm.memset", "@llvm.memcpy", "@llvm.memmove"
 _READ, _WRITE = frozenset(["read"]), frozenset(["write"])
 _ACCESSES = {"load": _READ, "store": _WRITE, "atomicrmw": _READ | _WRITE, "cmpxchg": _READ | _WRITE}
-
-
-class Flat(NamedTuple):
-    module: Module
 
 
 def has_protocol(module: Module, kernel: Function | None = None) -> bool:
@@ -158,9 +153,7 @@ class Reader:
 
     def _accesses(self, function: Function) -> Iterator[Step]:
         for opcode, kinds in _ACCESSES.items():
-            for found in re.compile(f"{opcode}(?<={START}{opcode}){END}", re.A).finditer(
-                self._text, *function.body
-            ):
+            for found in self._module.source.find_word(opcode, END, function.body):
                 yield Step(kinds, opcode, found.span(), partial(self._of_access, found.span()))
 
     def _of_access(self, span: Span, role: str) -> Operand:

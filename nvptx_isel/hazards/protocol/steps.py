@@ -12,7 +12,7 @@ from ...ir.source import Span
 from ...ir.syntax import Operand
 from ...ptx.tokens import Operands
 from ...regexes import regex
-from ...tables.reverse import UNKNOWN
+from ...tables.operands import UNKNOWN
 
 MENTION = regex("mbarrier|async|proxy|tensormap")
 """A statement with one of these that cannot be read may do anything."""
