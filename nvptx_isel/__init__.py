@@ -29,9 +29,9 @@ else:
     _HOMES = (
         "diagnostics",
         "reports.selections",
+        "api",
         "reports.catalog",
         "reports.launch",
-        "api",
         "reports.explain",
         "backend.ptxas",
     )

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import os
-import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol, TypedDict, Unpack
 
 from . import pipeline
+from .backend import pool
 from .diagnostics import Diagnostic, usage_error
 from .limits import DEFAULT_TIMEOUT
 from .options import Options, make_options, read_target, read_version, with_code
-from .reports import catalog
-from .reports.catalog import Description, Intrinsic, Support, TargetInfo
-from .reports.launch import Launch, launches
 from .reports.selections import Selection, selections
 from .steps.machine import stand_in
 from .steps.read import read_source
@@ -25,7 +22,9 @@ from .tables.rules import version_text
 
 if TYPE_CHECKING:
     from .backend.ptxas import Cubin
+    from .reports.catalog import Description, Intrinsic, Support, TargetInfo
     from .reports.explain import Explanation
+    from .reports.launch import Launch
 
 
 class _Module(Protocol):
@@ -87,6 +86,8 @@ class Result(Checked):
     @cached_property
     def launches(self) -> dict[str, Launch]:
         """What a launcher needs, by the name of each kernel."""
+        from .reports.launch import launches
+
         return launches(self.ptx, self.cpu)
 
     def assemble(
@@ -97,6 +98,8 @@ class Result(Checked):
         timeout: float = DEFAULT_TIMEOUT,
     ) -> Cubin:
         """Assemble the PTX with the given ptxas, else that of `nvidia-cuda-nvcc`, else that on PATH."""
+        import shlex
+
         from .backend.ptxas import assemble
 
         words = shlex.split(options) if isinstance(options, str) else list(options)
@@ -149,6 +152,7 @@ def compile_ir(
     **code: Unpack[CodeOptions],
 ) -> Result:
     """Compile a module to PTX, or raise `CompileError`."""
+    pool.warm_up()
     options = make_options(model_of(tables), cpu, ptx, short_ptr, opt, align_shared, werror, ignore, timeout)
     outcome = pipeline.compile_module(read_source(source, filename, timeout), with_code(options, **code))
     return Result(
@@ -221,16 +225,22 @@ def explain_ir(
 
 
 def list_intrinsics(glob: str = "*", *, tables: TablesLike = None) -> tuple[Intrinsic, ...]:
+    from .reports import catalog
+
     return catalog.intrinsics(model_of(tables), glob)
 
 
 def describe_intrinsic(name: str, *, tables: TablesLike = None) -> tuple[Description, ...]:
     """One description for each signature that the name can mean."""
+    from .reports import catalog
+
     model = model_of(tables)
     return tuple(catalog.describe(model, signature) for signature in catalog.find_signatures(model, name))
 
 
 def list_targets(*, tables: TablesLike = None) -> tuple[TargetInfo, ...]:
+    from .reports import catalog
+
     return catalog.targets(model_of(tables))
 
 
@@ -243,6 +253,8 @@ def supports(
     tables: TablesLike = None,
 ) -> Support:
     """Whether a target has an intrinsic with these immediates. Those not given are 0."""
+    from .reports import catalog
+
     model = model_of(tables)
     signature, *others = catalog.find_signatures(model, name)
     if others:

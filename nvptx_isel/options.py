@@ -1,7 +1,5 @@
 """The options of one compilation, checked once."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable
@@ -54,7 +52,7 @@ class Options(NamedTuple):
     is_last: bool = False
     """Whether the process ends after this module, so that its worker need not be kept."""
 
-    def as_wanted(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    def as_wanted(self, diagnostics: Iterable["Diagnostic"]) -> list["Diagnostic"]:
         """Less the warnings that are off, and with those that are errors made so."""
         kept = (d for d in diagnostics if d.code not in self.ignored)
         return [with_severity(d, "error") if d.code in self.as_errors else d for d in kept]

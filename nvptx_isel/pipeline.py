@@ -1,7 +1,5 @@
 """The steps from source text to each kind of output, in order. docs/architecture.md follows one call."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 from .hazards.operands import align_shared
@@ -25,7 +23,7 @@ class Outcome(NamedTuple):
 
     selected: Selected
     version: int
-    diagnostics: tuple[Diagnostic, ...]
+    diagnostics: tuple["Diagnostic", ...]
     text: str = ""
     kernels: tuple[str, ...] = ()
 
@@ -74,7 +72,7 @@ def compile_module(source: Source, options: Options) -> Outcome:
     return Outcome(selected, code.version, diagnostics, finished.ptx, finished.kernels)
 
 
-def explain_module(source: Source, options: Options) -> Explanation:
+def explain_module(source: Source, options: Options) -> "Explanation":
     """Errors are part of the explanation."""
     from .reports.explain import explain
 
@@ -82,7 +80,7 @@ def explain_module(source: Source, options: Options) -> Explanation:
     return explain(selected, find_hazards(selected, flatten(selected, options), options), options)
 
 
-def upgrade_module(source: Source, options: Options) -> tuple[str, tuple[Diagnostic, ...]]:
+def upgrade_module(source: Source, options: Options) -> tuple[str, tuple["Diagnostic", ...]]:
     """No target is involved."""
     from .steps.upgrade import upgrade
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import os
 import re
-import shlex
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -107,6 +106,8 @@ def expand_files(argv: Sequence[str]) -> list[str]:
         if not word.startswith("@") or not os.path.exists(word[1:]):
             words.append(word)
             continue
+        import shlex
+
         count += 1
         if count > _MOST_FILES_OF_WORDS:
             raise usage_error(

@@ -1,7 +1,5 @@
 """Do what the command line asks."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -24,7 +22,7 @@ _MOST_JOBS = 256
 
 
 class _Outcome(NamedTuple):
-    diagnostics: tuple[Diagnostic, ...]
+    diagnostics: tuple["Diagnostic", ...]
     failed: bool
 
 
@@ -118,7 +116,9 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
     return int(failed)
 
 
-def _produce(source: Source, arguments: Arguments, options: Options) -> tuple[bytes, tuple[Diagnostic, ...]]:
+def _produce(
+    source: Source, arguments: Arguments, options: Options
+) -> tuple[bytes, tuple["Diagnostic", ...]]:
     if arguments.emit == "llvm":
         text, diagnostics = pipeline.upgrade_module(source, options)
         return text.encode("utf-8", "surrogateescape"), diagnostics
@@ -131,7 +131,7 @@ def _produce(source: Source, arguments: Arguments, options: Options) -> tuple[by
 
 def _assemble(
     outcome: pipeline.Outcome, arguments: Arguments, options: Options
-) -> tuple[bytes, tuple[Diagnostic, ...]]:
+) -> tuple[bytes, tuple["Diagnostic", ...]]:
     from ..backend.ptxas import assemble
 
     cpu, name = outcome.target.name, outcome.selected.module.source.name

@@ -1,7 +1,5 @@
 """Apply the rules of patterns/hazards.toml to a module's copies: warn, or raise alignments."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import lru_cache
 from operator import attrgetter
@@ -25,7 +23,7 @@ class Alignments(NamedTuple):
 
     raised: dict[str, int]
     edits: list[Edit]
-    notes: list[Diagnostic]
+    notes: list["Diagnostic"]
 
 
 class _Rule(NamedTuple):
@@ -56,7 +54,7 @@ def _copies(module: Module) -> list[Use]:
 
 def operand_warnings(
     module: Module, options: Options, target: Target | None, refused: frozenset[Form], raised: dict[str, int]
-) -> Iterator[Diagnostic]:
+) -> Iterator["Diagnostic"]:
     copies = [use for use in _copies(module) if use.form not in refused]
     checks = Checks(module, options, target, copies, raised)
     judged = [use for use in copies if not (isinstance(use, Match) and use.is_native)]

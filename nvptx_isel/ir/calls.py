@@ -1,7 +1,5 @@
 """Find calls to intrinsics, and their declarations, with their positions."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
@@ -69,7 +67,7 @@ class Call(NamedTuple):
 class Uses(NamedTuple):
     calls: list[Call]
     declarations: list[Call]
-    errors: list[Diagnostic]
+    errors: list["Diagnostic"]
 
 
 def find_uses(source: Source, wanted: Callable[[str], bool]) -> Uses:

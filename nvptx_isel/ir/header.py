@@ -1,7 +1,5 @@
 """What stands outside a module's functions: its triple, its data layout, and references to keep."""
 
-from __future__ import annotations
-
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -25,7 +23,7 @@ class Header(NamedTuple):
     triple: str
     edits: list[Edit]
     """They give the module the triple and the layout of the machine that compiles it, as llc does."""
-    diagnostics: list[Diagnostic]
+    diagnostics: list["Diagnostic"]
 
 
 def usable_triple(text: str) -> str | None:
@@ -56,7 +54,7 @@ def read_header(source: Source, override: str | None, short_ptr: bool) -> Header
     return Header(values["triple"], edits, diagnostics)
 
 
-def _layout_warning(source: Source, found: re.Match[str], short_ptr: bool) -> Diagnostic:
+def _layout_warning(source: Source, found: re.Match[str], short_ptr: bool) -> "Diagnostic":
     given, used = (64, 32) if short_ptr else (32, 64)
     message = f"the data layout has {given}-bit shared pointers, but they are compiled as {used}-bit"
     advice = f"{'drop' if short_ptr else 'pass'} --nvptx-short-ptr, so that sizes and offsets agree"

@@ -1,7 +1,5 @@
 """Have LLVM 22 compile a prepared module, at a PTX version that works."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..backend import pool
@@ -22,7 +20,7 @@ class Generated(NamedTuple):
     ptx: str
     version: int
     has_full_debug: bool
-    warnings: list[Diagnostic]
+    warnings: list["Diagnostic"]
 
 
 class Work(NamedTuple):

@@ -1,7 +1,5 @@
 """Read the libraries of `--link`, and find the part of each that the module uses."""
 
-from __future__ import annotations
-
 import os
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,7 +26,7 @@ class Unit(NamedTuple):
     triple: str
     edits: list[Edit]
     """They make LLVM 22 read everything but the calls that the tables own."""
-    diagnostics: list[Diagnostic]
+    diagnostics: list["Diagnostic"]
 
 
 def with_libraries(module: Module, options: Options) -> tuple[Unit, ...]:

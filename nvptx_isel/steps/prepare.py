@@ -1,7 +1,5 @@
 """Make the text that LLVM 22 compiles: lower, link, optimise, and then work around its faults."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -26,7 +24,7 @@ class Prepared(NamedTuple):
     """Options of LLVM."""
     patches: tuple[Callable[[str], str], ...]
     """What is still to be done to the PTX."""
-    notes: tuple[Diagnostic, ...]
+    notes: tuple["Diagnostic", ...]
     applied: list[Applied]
 
 

@@ -1,7 +1,5 @@
 """The select step: check every call and asm statement against the target, and choose the PTX version."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -29,7 +27,7 @@ class Deferred(NamedTuple):
 
     opcode: str
     intrinsic: str
-    error: Diagnostic
+    error: "Diagnostic"
 
 
 class Selected(NamedTuple):
@@ -40,7 +38,7 @@ class Selected(NamedTuple):
     refused: frozenset[Form]
     deferred: tuple[Deferred, ...]
     alignments: Alignments
-    diagnostics: tuple[Diagnostic, ...]
+    diagnostics: tuple["Diagnostic", ...]
 
     @property
     def module(self) -> Module:

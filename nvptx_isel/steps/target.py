@@ -1,7 +1,5 @@
 """Which target a module is for, and what its functions ask of the PTX version by themselves."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -26,7 +24,7 @@ _TARGET_FEATURES = regex(_ATTRIBUTE.format(hidden("target-features")))
 _MOST_PARAMETER_BYTES = 4352
 
 
-def module_target(module: Module, model: Model) -> Target | Diagnostic:
+def module_target(module: Module, model: Model) -> "Target | Diagnostic":
     """The target that the module's functions name."""
     source = module.source
     named = {unmask(found[1]): found.span(1) for found in _TARGET_CPU.finditer(source.masked)}

@@ -1,7 +1,5 @@
 """The warn step: look for hazards. It changes nothing, so it can run while LLVM compiles."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..hazards.operands import operand_warnings
@@ -18,8 +16,8 @@ if TYPE_CHECKING:
 
 
 class Hazards(NamedTuple):
-    warnings: list[Diagnostic]
-    verdicts: list[Verdict]
+    warnings: list["Diagnostic"]
+    verdicts: list["Verdict"]
 
 
 def find_hazards(

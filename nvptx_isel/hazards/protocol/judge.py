@@ -1,7 +1,5 @@
 """Read each kernel and each function, apply the rules, and put the faults on the user's lines."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -63,7 +61,7 @@ class View:
     def line(self, span: Span) -> int:
         return self.original.position(self.span(span)[0])[0]
 
-    def report(self, fault: Fault) -> Diagnostic:
+    def report(self, fault: Fault) -> "Diagnostic":
         message = fault.message
         if fault.related:
             message = message.replace("{line}", str(self.line(fault.related.span)))
@@ -107,7 +105,7 @@ def _read_kernel(name: str, view: View, function: Function) -> Verdict:
     return Verdict(name, view, kernel)
 
 
-def sync_warnings(verdict: Verdict) -> Iterator[Diagnostic]:
+def sync_warnings(verdict: Verdict) -> Iterator["Diagnostic"]:
     kernel, view = verdict.kernel, verdict.view
     if not kernel:
         return
@@ -118,7 +116,7 @@ def sync_warnings(verdict: Verdict) -> Iterator[Diagnostic]:
     yield from map(view.report, faults)
 
 
-def constant_warnings(view: View) -> Iterator[Diagnostic]:
+def constant_warnings(view: View) -> Iterator["Diagnostic"]:
     for function in view.module.symbols.functions:
         if steps := view.reader.instructions(function, JUDGED):
             values = view.values(function)

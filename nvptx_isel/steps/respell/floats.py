@@ -1,7 +1,5 @@
 """Float literals. LLVM 22 takes a decimal only if it is exact, and knows no `f0x`, `inf` or `nan`."""
 
-from __future__ import annotations
-
 import re
 import struct
 from collections.abc import Iterator
@@ -61,7 +59,7 @@ class _Unfit(Exception):
     """A literal is no value of its type."""
 
 
-def respell_floats(source: Source) -> Iterator[Edit | Diagnostic]:
+def respell_floats(source: Source) -> Iterator["Edit | Diagnostic"]:
     text, type_, searched = source.masked, "", 0
     for literal in sorted(_literals(text), key=re.Match.start):
         # In every construct of the IR, a literal has the float type that was named last.
