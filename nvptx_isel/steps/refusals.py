@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..ir.source import Source, Span
 from ..ir.symbols import Symbols
@@ -21,6 +21,14 @@ if TYPE_CHECKING:
     from .select import Needs
 
 _REFLECT = {"@__nvvm_reflect", "@__nvvm_reflect_ocl", "@llvm.nvvm.reflect"}
+
+
+class Deferred(NamedTuple):
+    """A refusal that stands only if the instruction is still there once `__nvvm_reflect` is folded."""
+
+    opcode: str
+    intrinsic: str
+    error: Diagnostic
 
 
 def find_refusals(

@@ -17,17 +17,10 @@ from .target import Demand, demands, module_target, requested_version
 
 if TYPE_CHECKING:
     from ..diagnostics import Diagnostic
+    from .refusals import Deferred
 
 _NEVER = 0
 """In place of a version, for what the target lacks."""
-
-
-class Deferred(NamedTuple):
-    """A refusal that stands only if the instruction is still there once `__nvvm_reflect` is folded."""
-
-    opcode: str
-    intrinsic: str
-    error: "Diagnostic"
 
 
 class Selected(NamedTuple):
@@ -36,7 +29,7 @@ class Selected(NamedTuple):
     target: Target | None
     version: int
     refused: frozenset[Form]
-    deferred: tuple[Deferred, ...]
+    deferred: tuple["Deferred", ...]
     alignments: Alignments
     diagnostics: tuple["Diagnostic", ...]
 
@@ -86,7 +79,7 @@ def select(units: tuple[Unit, ...], options: Options) -> Selected:
         return Selected(units, target, version, frozenset(), (), alignments, tuple(found))
 
     from ..tables.availability import version_advice
-    from .refusals import chosen_by_reflection, find_refusals
+    from .refusals import Deferred, chosen_by_reflection, find_refusals
 
     if version < target.ptx:
         message = f"{target.name} needs PTX {version_text(target.ptx)} or later, not {version_text(version)}"

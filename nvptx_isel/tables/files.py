@@ -6,6 +6,7 @@ import os
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from ..limits import MAX_TABLE_BYTES
 from .node import File, Node, table_error
@@ -51,6 +52,7 @@ def read_file(path: str, shown_as: str, is_proved: bool) -> Node:
     return Node(value, File(shown_as, version.expect(int), is_proved))
 
 
+@cache
 def built_in_file(name: str) -> Node:
     return read_file(os.path.join(_HOME, name), name, is_proved=True)
 

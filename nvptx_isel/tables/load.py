@@ -9,14 +9,9 @@ from functools import cache, partial
 from ..diagnostics import did_you_mean, usage_error
 from . import schema
 from .files import KINDS, Folder, built_in_file, table_files, user_files
-from .model import FamilyRow, Group, Index, Model
+from .model import FamilyRow, Group, Index, Model, Part
 from .node import Node
 from .rules import Family, Feature, Hazard, Target
-
-_COPIES = {
-    "intrinsics": ("bulk", "common", "respell", "tensor"),
-    "patterns": ("bulk", "common", "tensor"),
-}
 
 Layers = Sequence[Sequence[Node]]
 
@@ -53,11 +48,27 @@ def _rows(
     return rows
 
 
+def _built_in_rows(stems: Sequence[str], group: str = "") -> dict[str, FamilyRow]:
+    intrinsics, patterns = (Folder(kind, [_files(kind, *stems)]) for kind in KINDS)
+    return _rows(intrinsics, patterns, built_in().features, group)
+
+
 def _main_group(layers: dict[str, Layers], features: dict[str, Feature]) -> Group:
-    """The copies, and users' families."""
-    intrinsics, patterns = (Folder(kind, [_files(kind, *_COPIES[kind]), *layers[kind]]) for kind in KINDS)
+    """The copies, and users' families. A user's file can draw on any of the copies', so it needs them all."""
+    copies = _index().copies
+    if any(layers.values()):
+        intrinsics = Folder(
+            "intrinsics", [_files("intrinsics", "common", "respell", *copies), *layers["intrinsics"]]
+        )
+        patterns = Folder("patterns", [_files("patterns", "common", *copies), *layers["patterns"]])
+        parts = [Part(partial(_rows, intrinsics, patterns, features, ""))]
+    else:
+        intrinsics = Folder("intrinsics", [_files("intrinsics", "common", "respell")])
+        parts = [
+            Part(partial(_built_in_rows, ["common", stem]), prefixes) for stem, prefixes in copies.items()
+        ]
     return Group(
-        rows=_rows(intrinsics, patterns, features, ""),
+        parts=parts,
         respellings=dict(
             row for node in intrinsics.keyed["respell"].values() for row in schema.read_respelling(node)
         ),
@@ -69,8 +80,7 @@ def _main_group(layers: dict[str, Layers], features: dict[str, Feature]) -> Grou
 @cache
 def _nvvm_group(name: str) -> Group:
     """Users' tables do not reach into these, so a name of theirs cannot clash with a later one of ours."""
-    intrinsics, patterns = (Folder(kind, [_files(kind, f"nvvm/{name}")]) for kind in KINDS)
-    return Group(_rows(intrinsics, patterns, built_in().features, name))
+    return Group([Part(partial(_built_in_rows, [f"nvvm/{name}"], name))])
 
 
 def _hazards(layers: Layers, targets: dict[str, Target]) -> list[Hazard]:
@@ -81,11 +91,14 @@ def _hazards(layers: Layers, targets: dict[str, Target]) -> list[Hazard]:
 @cache
 def _index() -> Index:
     file = built_in_file("intrinsics/nvvm/index.toml")
-    prefixes = {
-        name: tuple(f"llvm.nvvm.{text}" for text in node.texts())
-        for name, node in file.get("files").entries()
-    }
-    return Index(file.get("copies").texts(), prefixes, file.get("unjudged").expect(str))
+
+    def prefixes(section: str) -> dict[str, tuple[str, ...]]:
+        entries = file.get(section).entries()
+        return {name: tuple(f"llvm.nvvm.{text}" for text in node.texts()) for name, node in entries}
+
+    return Index(
+        file.get("main").texts(), prefixes("copies"), prefixes("files"), file.get("unjudged").expect(str)
+    )
 
 
 def _targets(patterns: Folder, is_built_in: bool) -> dict[str, Target]:
@@ -94,9 +107,10 @@ def _targets(patterns: Folder, is_built_in: bool) -> dict[str, Target]:
     if is_built_in:
         return targets
     known = built_in().targets
-    return {
-        name: target if name in known else target._replace(like=known.get(target.compile_as))
+    return targets | {
+        name: target._replace(like=(known[target.compile_as],))
         for name, target in targets.items()
+        if name not in known and target.compile_as in known
     }
 
 

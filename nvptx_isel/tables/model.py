@@ -26,7 +26,8 @@ _OVERLOAD_SUFFIX = regex(r"\.(?:v\d+)?(?:i|p|f|bf)\d\w*$")
 class Index(NamedTuple):
     """Which names each built-in file can have."""
 
-    copies: tuple[str, ...]
+    main: tuple[str, ...]
+    copies: dict[str, tuple[str, ...]]
     files: dict[str, tuple[str, ...]]
     unjudged: str
     """A pattern for the NVVM names that LLVM 22 knows and no table has."""
@@ -47,18 +48,30 @@ class FamilyRow(NamedTuple):
     read: Callable[[], Family]
 
 
+class Part:
+    """Files that are read together, when one of their names is first asked for."""
+
+    def __init__(self, read: Callable[[], dict[str, FamilyRow]], prefixes: tuple[str, ...] = ("",)) -> None:
+        self.prefixes = prefixes
+        self._read = read
+
+    @cached_property
+    def rows(self) -> dict[str, FamilyRow]:
+        return self._read()
+
+
 class Group:
-    """Families that are loaded together. Each is read, and its rows expanded, when first asked for."""
+    """Families that are searched together. Each is read, and its rows expanded, when first asked for."""
 
     def __init__(
         self,
-        rows: dict[str, FamilyRow],
+        parts: list[Part],
         respellings: Mapping[str, Respelling] | None = None,
         owned: tuple[str, ...] = (),
         not_owned: tuple[str, ...] = (),
     ) -> None:
         self.respellings = respellings or {}
-        self._rows = rows
+        self._parts = parts
         self._owned = owned
         self._not_owned = not_owned
         self._families: dict[str, Family] = {}
@@ -66,17 +79,21 @@ class Group:
         self._signatures: dict[tuple[str, int], list[Signature]] = {}
         self._spellings: dict[str, list[Spelling]] = {}
 
-    def _family(self, key: str) -> Family:
-        return self._families.get(key) or self._families.setdefault(key, self._rows[key].read())
+    def _rows(self) -> Iterator[tuple[str, FamilyRow]]:
+        for part in self._parts:
+            yield from part.rows.items()
+
+    def _family(self, key: str, row: FamilyRow) -> Family:
+        return self._families.get(key) or self._families.setdefault(key, row.read())
 
     @cached_property
     def families(self) -> dict[str, Family]:
-        return {key: self._family(key) for key in self._rows}
+        return {key: self._family(key, row) for key, row in self._rows()}
 
-    def _entries_of(self, key: str) -> dict[str, list[_Entry]]:
+    def _entries_of(self, key: str, row: FamilyRow) -> dict[str, list[_Entry]]:
         """By name, without any overload suffix."""
         if key not in self._entries:
-            family, entries = self._family(key), dict[str, list[_Entry]]()
+            family, entries = self._family(key, row), dict[str, list[_Entry]]()
             for form, axes in enumerate(family.forms):
                 entries.setdefault(base_name(family, axes), []).append(_Entry(family, form, None, {}))
                 for legacy in family.legacy:
@@ -86,12 +103,17 @@ class Group:
         return self._entries[key]
 
     def _named(self, name: str) -> list[_Entry]:
-        keys = (key for key, row in self._rows.items() if name.startswith(row.stems))
-        return [entry for key in keys for entry in self._entries_of(key).get(name, ())]
+        rows = [row for part in self._parts if name.startswith(part.prefixes) for row in part.rows.items()]
+        return [
+            entry
+            for key, row in rows
+            if name.startswith(row.stems)
+            for entry in self._entries_of(key, row).get(name, ())
+        ]
 
     def names(self) -> list[str]:
         """Every name that a call may use, today's and older."""
-        return list(dict.fromkeys(name for key in self._rows for name in self._entries_of(key)))
+        return list(dict.fromkeys(name for key, row in self._rows() for name in self._entries_of(key, row)))
 
     def claims(self, name: str) -> bool:
         return name.startswith(self._owned) and not name.startswith(self._not_owned)
@@ -174,7 +196,7 @@ class Model:
         return bool(self.formats)
 
     def _may_be_main(self, name: str) -> bool:
-        return self.has_user_tables or name.startswith(self.index.copies)
+        return self.has_user_tables or name.startswith(self.index.main)
 
     def spellings(self, name: str) -> list[Spelling]:
         if self._may_be_main(name):

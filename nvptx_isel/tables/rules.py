@@ -107,31 +107,13 @@ class Refusal(NamedTuple):
     origin: Origin
 
 
-class Family(NamedTuple):
-    key: str
-    about: str
-    name: str
-    forms: tuple[Facts, ...]
-    spell: Spelling
-    params: tuple[Param, ...]
-    returns: tuple[Param, ...]
-    types: Spelling
-    """What each value of an axis stands for in a type."""
-    legacy: tuple[Legacy, ...]
-    refuse: tuple[Refusal, ...]
-    pattern: "Pattern"
-    group: str
-    """The file of `nvvm/` that has it. The copies and users' families are in none."""
-    origin: Origin
-
-
 class Target(NamedTuple):
     name: str
     sm: int
     suffix: str
     ptx: int
     compile_as: str
-    like: "Target | None" = None
+    like: tuple["Target", ...] = ()
     """For a user's new target, its stand-in, whose other intrinsics it has."""
 
 
@@ -162,7 +144,7 @@ class Feature(NamedTuple):
 
     def lowest_ptx(self, target: Target) -> int | None:
         """The lowest PTX version at which the target has the feature, if it ever does."""
-        judged = [target, target.like] if self.is_inherited and target.like else [target]
+        judged = [target, *target.like] if self.is_inherited else [target]
         return min((max(row.ptx, target.ptx) for row in self.on if any(map(row.has, judged))), default=None)
 
 
@@ -217,6 +199,24 @@ class Pattern(NamedTuple):
     """Whether LLVM 22 selects today's call itself."""
     new: tuple[When, ...]
     """The forms that LLVM 22 lacks under any name."""
+    origin: Origin
+
+
+class Family(NamedTuple):
+    key: str
+    about: str
+    name: str
+    forms: tuple[Facts, ...]
+    spell: Spelling
+    params: tuple[Param, ...]
+    returns: tuple[Param, ...]
+    types: Spelling
+    """What each value of an axis stands for in a type."""
+    legacy: tuple[Legacy, ...]
+    refuse: tuple[Refusal, ...]
+    pattern: Pattern
+    group: str
+    """The file of `nvvm/` that has it. The copies and users' families are in none."""
     origin: Origin
 
 
