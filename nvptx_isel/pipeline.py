@@ -3,14 +3,15 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from .hazards.operands import align_shared
+from .hazards.protocol.reading import needs_flattening
 from .ir.source import Source
-from .options import Options
+from .options import SYNC_WARNINGS, Options
 from .steps.conclude import concluded, unresolved, with_earlier_findings
-from .steps.flatten import flatten
 from .steps.libraries import with_libraries
 from .steps.match import match_module
 from .steps.select import Selected, select
 from .steps.warn import find_hazards
+from .tables.matches import Module
 from .tables.rules import Target
 
 if TYPE_CHECKING:
@@ -37,9 +38,17 @@ def _select(source: Source, options: Options) -> Selected:
     return select(with_libraries(match_module(source, options.model), options), options)
 
 
+def _flattened(selected: Selected, options: Options) -> Module | None:
+    if selected.has_errors or options.ignored >= SYNC_WARNINGS or not needs_flattening(selected.module):
+        return None
+    from .steps.flatten import flatten
+
+    return flatten(selected, options)
+
+
 def check_module(source: Source, options: Options) -> Outcome:
     selected = _select(source, options)
-    hazards = find_hazards(selected, flatten(selected, options), options)
+    hazards = find_hazards(selected, _flattened(selected, options), options)
     found = [*hazards.warnings, *unresolved(selected, options)]
     return Outcome(selected, selected.version, concluded(selected, options, found))
 
@@ -50,7 +59,7 @@ def lower_module(source: Source, options: Options) -> Outcome:
     selected = _select(source, options)
     with with_earlier_findings(selected, options) as target:
         text = portable_ir(selected, target, options)
-    hazards = find_hazards(selected, flatten(selected, options), options)
+    hazards = find_hazards(selected, _flattened(selected, options), options)
     return Outcome(selected, selected.version, concluded(selected, options, hazards.warnings), text)
 
 
@@ -61,7 +70,7 @@ def compile_module(source: Source, options: Options) -> Outcome:
 
     selected = _select(source, options)
     with with_earlier_findings(selected, options) as target:
-        flat = flatten(selected, options)
+        flat = _flattened(selected, options)
         work = Work(selected, prepare(selected, target, options), target, options)
         with work.first_job() as job:
             hazards = find_hazards(selected, flat, options)  # While LLVM compiles.
@@ -77,7 +86,7 @@ def explain_module(source: Source, options: Options) -> "Explanation":
     from .reports.explain import explain
 
     selected = _select(source, options)
-    return explain(selected, find_hazards(selected, flatten(selected, options), options), options)
+    return explain(selected, find_hazards(selected, _flattened(selected, options), options), options)
 
 
 def upgrade_module(source: Source, options: Options) -> tuple[str, tuple["Diagnostic", ...]]:

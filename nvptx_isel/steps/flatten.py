@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..backend import pool
-from ..hazards.protocol.reading import FLAT_PREFIX, POSITION, needs_flattening
+from ..hazards.protocol.reading import FLAT_PREFIX, POSITION
 from ..ir.expressions import lead_in
 from ..ir.header import with_kernels_kept
 from ..ir.source import Edit, Source
 from ..ir.symbols import Symbols
 from ..ir.syntax import END, unmask
-from ..options import SYNC_WARNINGS, Options
+from ..options import Options
 from ..tables.matches import Module
 from .machine import machine, sendable, settings
 from .match import match_module
@@ -27,11 +27,9 @@ _PLACED = "call", "store", "load", "atomicrmw", "cmpxchg"
 
 
 def flatten(selected: Selected, options: Options) -> Module | None:
-    """None if no kernel needs it, or if it cannot be made."""
+    """None if it cannot be made."""
     unit, target = selected.units[0], selected.target or options.model.targets[_ANY_TARGET]
     module = unit.module
-    if selected.has_errors or options.ignored >= SYNC_WARNINGS or not needs_flattening(module):
-        return None
     if _is_too_large(module.symbols):
         return None
     marked = with_kernels_kept(module.source.edited([*unit.edits, *_edits(module)]))

@@ -11,10 +11,7 @@ from typing import TYPE_CHECKING
 from ...ir.calls import Uses
 from ...ir.source import Edit, Source
 from ...tables.model import Model
-from .asm import respell_module_asm
-from .debug import respell_debug_info
 from .floats import respell_floats, retype_half_globals
-from .intrinsics import respell_intrinsics
 from .keywords import respell_keywords
 
 if TYPE_CHECKING:
@@ -23,14 +20,19 @@ if TYPE_CHECKING:
 
 def respell(source: Source, model: Model, uses: Uses) -> tuple[list[Edit], list[Diagnostic]]:
     """The edits that make a module readable, and errors for what no edit can."""
-    found = [
-        *respell_floats(source),
-        *retype_half_globals(source),
-        *respell_keywords(source),
-        *respell_debug_info(source),
-        *respell_intrinsics(source, model, uses),
-        *respell_module_asm(source),
-    ]
+    found = [*respell_floats(source), *retype_half_globals(source), *respell_keywords(source)]
+    if source.may_have("dialect:", "retainedNodes"):
+        from .debug import respell_debug_info
+
+        found += respell_debug_info(source)
+    if uses.calls or uses.declarations:
+        from .intrinsics import respell_intrinsics
+
+        found += respell_intrinsics(source, model, uses)
+    if source.may_have("module asm"):
+        from .asm import respell_module_asm
+
+        found += respell_module_asm(source)
     errors = [item for item in found if not isinstance(item, tuple)]
     return [item for item in found if isinstance(item, tuple)], errors
 

@@ -14,8 +14,6 @@ _NOT_RETAINED = "GlobalVariableExpression", "Type"
 
 def respell_debug_info(source: Source) -> Iterator[Edit]:
     text = source.masked
-    if not source.may_have("dialect:", "retainedNodes"):
-        return
     for found in re.finditer(r",\s*dialect:\s*DW_LLVM_LANG_DIALECT_\w+", text):
         yield *found.span(), ""
     nodes = {name: (kind, items) for name, kind, items in re.findall(_NODE, text)}
