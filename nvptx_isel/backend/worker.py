@@ -8,6 +8,7 @@ to standard error, which the parent reads.
 from __future__ import annotations
 
 import _thread
+import gc
 import marshal
 import os
 import resource
@@ -172,7 +173,10 @@ def main(parent: str, memory: str, *paths: str) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (int(memory), hard))
     _thread.start_new_thread(watch, (int(parent),))
     sys.path += paths
+    gc.disable()  # Importing leaves next to no garbage.
     compiler = Compiler()
+    gc.freeze()
+    gc.enable()
     while size := int.from_bytes(requests.read(8)):
         reply = marshal.dumps(compiler.serve(*marshal.loads(requests.read(size))))
         replies.write(len(reply).to_bytes(8) + reply)
