@@ -92,6 +92,10 @@ def test_an_error_crosses_a_process_boundary():
     assert pickle.loads(pickle.dumps(raised.value)).diagnostics == raised.value.diagnostics
 
 
+def test_a_diagnostic_is_found_under_the_name_that_older_pickles_have():
+    assert pickle.loads(b"cnvptx_isel.diagnostics\nDiagnostic\n.") is nvptx_isel.Diagnostic
+
+
 def test_a_missing_ptxas_says_what_to_install(monkeypatch):
     monkeypatch.setattr(ptxas, "find_ptxas", lambda: None)
     with pytest.raises(CompileError, match=r"none was found(?s:.*)nvidia-cuda-nvcc"):

@@ -35,7 +35,6 @@ def _row(key: str, node: Node) -> _Row:
     return _Row(terms, forbidden, read_requirement(node, built_in().features))
 
 
-@cache
 def _table() -> Node:
     return built_in_file("patterns/nvvm/asm.toml")
 

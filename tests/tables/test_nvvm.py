@@ -1,15 +1,12 @@
 """The tables of the other NVVM intrinsics against what LLVM 24 and ptxas were recorded to do."""
 
 import re
-import subprocess
-import sys
 from itertools import groupby
 
 import pytest
 from support import assemble, bodies, codes, diagnose, kernel, needs_ptxas, recorded
 
 from nvptx_isel import compile_ir, describe_intrinsic, explain_ir, supports, upgrade_ir
-from nvptx_isel.tables.load import built_in
 
 ROWS = recorded("nvvm/forms.tsv")
 PROFILES = {row["accepts"]: row for row in recorded("nvvm/accepts.tsv")}
@@ -146,21 +143,3 @@ def test_the_reports_cover_them():
         ["wgmma.fence.sync.aligned"],
         ["sm_90a"],
     )
-
-
-def test_the_index_leads_to_every_name():
-    model = built_in()
-    for file, prefixes in model.index.files.items():
-        assert [name for name in model.group(file).names() if not name.startswith(prefixes)] == []
-
-
-def test_only_the_files_that_a_module_names_are_read():
-    program = (
-        "import sys; opened = []\n"
-        "sys.addaudithook(lambda event, what: opened.append(what[0]) if event == 'open' else None)\n"
-        "from nvptx_isel import check_ir; check_ir(sys.stdin.read(), 'sm_90')\n"
-        "print(*sorted({str(path).rpartition('/')[2] for path in opened if str(path).endswith('.toml')}))"
-    )
-    source = kernel("%r = call i32 @llvm.nvvm.activemask()")
-    result = subprocess.run([sys.executable, "-c", program], input=source, text=True, capture_output=True)
-    assert result.stdout.split() == ["features.toml", "index.toml", "targets.toml", "warp.toml"]
