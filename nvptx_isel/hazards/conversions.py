@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ..ir.expressions import Expression
+from ..ptx.registers import origin
 from ..ptx.tokens import statements
 
 _CONVERSIONS = "@llvm.nvvm.ptr.", "@__nv_cvta_", "@llvm.nvvm.internal.addrspace.wrap"
@@ -20,8 +21,6 @@ def converted(call: Expression) -> Converted | None:
         return Converted(*call.operands[0], call.tail.startswith(_MAPPINGS))
     if call.opcode != "asm" or call.flags.count("=") != 1 or not ("cvta" in call.tail or "mapa" in call.tail):
         return None
-    from ..ptx.registers import origin
-
     found = origin("$0", list(statements(call.tail)))
     if not found or not found.operand or found.operand > len(call.operands):
         return None

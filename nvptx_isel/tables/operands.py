@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ..ir.syntax import Operand
+from ..ptx.registers import origin
 from ..ptx.tokens import Operands, Statement, read_operands
 from .forms import Form, Hole
 
@@ -23,7 +24,6 @@ def printed_operands(form: Form) -> Operands:
 
 def asm_operand(value: str, before: Sequence[Statement], numbered: Sequence[Operand | None]) -> Operand:
     """What some text in an asm statement stands for in the IR."""
-    from ..ptx.registers import origin
 
     def given(number: int) -> Operand:
         return (numbered[number] if number < len(numbered) else None) or UNKNOWN
