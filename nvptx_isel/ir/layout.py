@@ -1,8 +1,7 @@
 """Sizes, alignments and member offsets under NVPTX's data layout."""
 
-from __future__ import annotations
-
 import re
+from typing import NamedTuple
 
 from ..regexes import regex
 from .asm import pointer_bytes
@@ -14,16 +13,13 @@ _SEQUENCE = regex(r"([\[<])([0-9]{1,18}) ?x ?(.*)[\]>]", re.S)
 _DEEPEST = 64
 
 
-class Shape:
-    def __init__(
-        self, size: int, align: int, element: Shape | None = None, members: tuple[tuple[int, Shape], ...] = ()
-    ) -> None:
-        self.size = size
-        """The distance between two in an array."""
-        self.align = align
-        self.element = element
-        self.members = members
-        """The offset and shape of each member of a struct."""
+class Shape(NamedTuple):
+    size: int
+    """The distance between two in an array."""
+    align: int
+    element: "Shape | None" = None
+    members: "tuple[tuple[int, Shape], ...]" = ()
+    """The offset and shape of each member of a struct."""
 
 
 class Layout:

@@ -22,7 +22,8 @@ END = r"(?![-\w.$:])"
 
 _BRACKET = regex(r"[()\[\]{}<>]")
 _BRACKET_OR_COMMA = regex(r"[()\[\]{}<>,]")
-_TYPE_WORD = r"(?:[ib]\d+|ptr|void|half|bfloat|float|double|fp128|x86_fp80|ppc_fp128|metadata|token|label)"
+FLOAT_TYPES = "half|bfloat|float|double|fp128|x86_fp80|ppc_fp128"
+_TYPE_WORD = rf"(?:[ib]\d+|ptr|void|{FLOAT_TYPES}|metadata|token|label)"
 _TYPE_START = regex(rf"\s*(?:({_TYPE_WORD}\b|%{NAME})|[\[{{<])", re.A)
 _TYPE_SUFFIX = regex(r"\s*(?:addrspace\s*\(\s*(\d{1,8})\s*\)\s*(\*)?|(\*)|\()", re.A)
 _ATTRIBUTE = regex(r'\s*(?:(?:align|cc)\s+\d+|"[^"]*"(?:\s*=\s*"[^"]*")?|(\w+)(\s*\()?)', re.A)

@@ -107,10 +107,9 @@ def _targets(patterns: Folder, is_built_in: bool) -> dict[str, Target]:
     if is_built_in:
         return targets
     known = built_in().targets
-    return targets | {
-        name: target._replace(like=(known[target.compile_as],))
+    return {
+        name: target if name in known else target._replace(like=known.get(target.compile_as))
         for name, target in targets.items()
-        if name not in known and target.compile_as in known
     }
 
 

@@ -113,7 +113,7 @@ class Target(NamedTuple):
     suffix: str
     ptx: int
     compile_as: str
-    like: tuple["Target", ...] = ()
+    like: "Target | None" = None
     """For a user's new target, its stand-in, whose other intrinsics it has."""
 
 
@@ -144,7 +144,7 @@ class Feature(NamedTuple):
 
     def lowest_ptx(self, target: Target) -> int | None:
         """The lowest PTX version at which the target has the feature, if it ever does."""
-        judged = [target, *target.like] if self.is_inherited else [target]
+        judged = [target, target.like] if self.is_inherited and target.like else [target]
         return min((max(row.ptx, target.ptx) for row in self.on if any(map(row.has, judged))), default=None)
 
 

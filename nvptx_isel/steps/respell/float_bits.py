@@ -1,6 +1,5 @@
 """The bits that a float literal stands for, and how LLVM 22 writes them."""
 
-import re
 import struct
 from functools import lru_cache
 from typing import NamedTuple
@@ -40,7 +39,8 @@ class Unfit(Exception):
 
 def half_bits(type_: str, literal: str) -> int:
     """Of a `half` or `bfloat`, as LLVM 22 or a later one writes it."""
-    old = literal if re.fullmatch(r"0x[HR]\w{4}|0x\w{16}", literal) else respelled(type_, literal)
+    is_bits = literal.startswith("0x") and "." not in literal
+    old = literal if is_bits else respelled(type_, literal)
     if len(old) == 18 and old.startswith("0x"):  # llvmlite prints the double of the same value.
         return _narrowed(_FORMATS[type_], int(old, 16))
     return int(old[3:], 16) if "x" in old else _rounded(_FORMATS[type_], old)[0]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...ir.source import Edit, Source
-from ...ir.syntax import END, START
+from ...ir.syntax import END, FLOAT_TYPES, START
 from ...regexes import regex
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _CLUES = (
     r"-(?:inf|[qs]?nan)",
     r"\+(?:inf|[qs]?nan)",
 )
-_TYPE = regex(rf"{START}(half|bfloat|float|double|x86_fp80|fp128|ppc_fp128){END}", re.A)
+_TYPE = regex(rf"{START}({FLOAT_TYPES}){END}", re.A)
 
 
 def respell_floats(source: Source) -> Iterator[Edit | Diagnostic]:
