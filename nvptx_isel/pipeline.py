@@ -98,4 +98,6 @@ def upgrade_module(source: Source, options: Options) -> tuple[str, tuple["Diagno
     diagnostics = concluded(
         module, options, [*options.model.warnings, *module.diagnostics, *alignments.notes]
     )
-    return source.edited([*upgrade(module, options.model), *alignments.edits]).text, diagnostics
+    text = source.edited([*upgrade(module, options.model), *alignments.edits]).text
+    text = text if source.has_final_newline else text.removesuffix("\n")
+    return "\ufeff" + text if source.has_bom else text, diagnostics

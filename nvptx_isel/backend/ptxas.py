@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import signal
+import struct
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ _INSTALL = "pip install 'nvidia-cuda-nvcc>=13.5' (the cubin extra) has a ptxas f
 _TOO_OLD = regex(r"Unsupported \.version|is not defined for option 'gpu-name'|Unsupported \.target")
 _NEEDS_VERSION = regex(r"requires PTX ISA (?:\.?version )?(\d+\.\d)")
 _VERSION = regex(r"^\.version (\S+)", re.M)
+_ELF_HEADER = struct.Struct("<32xQQ6xHHHH2x")
 _RENAMED = {"sm_101": "sm_110"}
 """CUDA 13 knows these targets only by a new name."""
 
@@ -85,7 +87,7 @@ def _run(command: list[str], ptx: str, timeout: float) -> tuple[int, str, bytes]
         source, cubin = Path(run.folder, "module.ptx"), Path(run.folder, "module.cubin")
         source.write_text(ptx, encoding="utf-8")
         status, log = run.execute([*command, str(source), "-o", str(cubin)], timeout)
-        return status, log, b"" if status else cubin.read_bytes()
+        return status, log, cubin.read_bytes() if cubin.exists() else b""
     finally:
         run.stop()
 
@@ -119,6 +121,11 @@ def assemble(
     except subprocess.TimeoutExpired:
         message, advice = f"ptxas ran past the time limit of {timeout:g} s", "raise the limit with --timeout"
         raise CompileError(about_file(file, "limit", message, help=[advice])) from None
+    if not status and not data:
+        raise error(f"{program} ended without an error, but no cubin came", log.splitlines()[:10])
+    if not status and not _is_whole(data):
+        advice = f"make room in {tempfile.gettempdir()}, or set TMPDIR"
+        raise error(f"{program} wrote only part of the cubin ({len(data)} bytes)", [], advice)
     if not status:
         return Cubin(data=data, log=log, kernels=_usage(log), diagnostics=_warnings(log, file))
     said = [" ".join(line.split())[:300] for line in log.splitlines() if not line.startswith("ptxas info")][
@@ -131,6 +138,15 @@ def assemble(
             f"{program} does not know {cpu} at PTX {version}: it is too old, or too new", said, advice
         )
     raise error(f"ptxas rejects the PTX (exit status {status})", said, "--emit ptx shows the lines it names")
+
+
+def _is_whole(cubin: bytes) -> bool:
+    """ptxas exits with 0 on a full disk. A cubin is 64-bit ELF, which ends in its two tables of headers."""
+    if len(cubin) < _ELF_HEADER.size:
+        return False
+    programs_at, sections_at, program_size, programs, section_size, sections = _ELF_HEADER.unpack_from(cubin)
+    end: int = max(programs_at + programs * program_size, sections_at + sections * section_size)
+    return len(cubin) >= end
 
 
 def _usage(log: str) -> dict[str, KernelUsage]:

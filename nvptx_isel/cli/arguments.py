@@ -5,9 +5,11 @@ from __future__ import annotations
 import argparse
 import os
 import re
+import shlex
 from collections.abc import Sequence
 from typing import NoReturn
 
+from ..backend.toolkit import find_libdevice, find_ptxas
 from ..diagnostics import did_you_mean, usage_error
 from ..ir.header import ONLY_64_BITS, usable_triple
 from ..limits import MAX_TABLE_BYTES
@@ -18,10 +20,12 @@ from . import flags
 _HELP = "nvptx-isel --help lists the options"
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 _MOST_FILES_OF_WORDS = 100
+_QUOTED_OR_COMMENT = re.compile(r"""(?P<quoted>'[^']*'|"(?:[^"\\]|\\.)*"|\\.#?)|(?<!\S)#[^\n]*""", re.S)
 
 
 class Arguments(argparse.Namespace):
     files: list[str]
+    option_files: list[str]
     mcpu: str | None
     mattr: list[str]
     mtriple: str | None
@@ -95,33 +99,36 @@ def help_text() -> str:
     return _parser().format_help()
 
 
-def expand_files(argv: Sequence[str]) -> list[str]:
-    """`@FILE` stands for the words in a file, quoted as for a shell.
+def expand_files(argv: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The words with each `@FILE` replaced by those in the file, and the files that were read.
 
-    As in llc, it is a word if there is no file.
+    As in llc, it is a word if there is no such file.
     """
-    words, waiting, count = [], list(reversed(argv)), 0
+    words, files, waiting = list[str](), list[str](), list(reversed(argv))
     while waiting:
         word = waiting.pop()
         if not word.startswith("@") or not os.path.exists(word[1:]):
             words.append(word)
             continue
-        import shlex
-
-        count += 1
-        if count > _MOST_FILES_OF_WORDS:
+        files.append(word[1:])
+        if len(files) > _MOST_FILES_OF_WORDS:
             raise usage_error(
                 f"there are more than {_MOST_FILES_OF_WORDS} files of options; does {word} name itself?"
             )
-        try:
-            with open(word[1:], encoding="utf-8-sig") as file:
-                text = file.read(MAX_TABLE_BYTES + 1)
-            if len(text) > MAX_TABLE_BYTES:
-                raise ValueError(f"it is larger than the limit of {MAX_TABLE_BYTES >> 20} MiB")
-            waiting += reversed(shlex.split(re.sub(r"(?m)^\s*#.*", "", text)))
-        except (OSError, ValueError) as error:
-            raise usage_error(f"cannot read the options in {word[1:]}: {error}") from None
-    return words
+        waiting += reversed(_words_in(word[1:]))
+    return words, files
+
+
+def _words_in(path: str) -> list[str]:
+    """As in a shell, a `#` starts a comment only at the start of a word. shlex would cut `k#1.ll` in two."""
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(MAX_TABLE_BYTES + 1)
+        if len(text) > MAX_TABLE_BYTES:
+            raise ValueError(f"it is larger than the limit of {MAX_TABLE_BYTES >> 20} MiB")
+        return shlex.split(_QUOTED_OR_COMMENT.sub(lambda found: found["quoted"] or "", text))
+    except (OSError, ValueError) as error:
+        raise usage_error(f"cannot read the options in {path}: {error}") from None
 
 
 def parse(argv: Sequence[str]) -> Arguments:
@@ -199,6 +206,14 @@ def read_options(arguments: Arguments) -> Options:
     return options._replace(
         triple=triples[-1] if triples else None, verify_machine=arguments.verify_machineinstrs
     )
+
+
+def also_read(arguments: Arguments, options: Options) -> list[str]:
+    """The files that the command reads beside its inputs."""
+    libraries = [find_libdevice() if name == "libdevice" else name for name in arguments.link]
+    assembler = (arguments.ptxas or find_ptxas()) if arguments.emit == "cubin" else None
+    files = [*arguments.option_files, *libraries, *options.model.formats, assembler]
+    return [file for file in files if file]
 
 
 def _read_triple(text: str) -> str:

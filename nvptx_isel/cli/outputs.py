@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import os
 import stat
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 
 from ..diagnostics import CompileError, about_file, usage_error
@@ -23,22 +25,42 @@ def plan(files: list[str], output: str | None, emit: str) -> list[str]:
             raise usage_error("a cubin is not for a terminal", "pass -o FILE")
         return [STANDARD]
     if len(files) == 1 and not (os.path.isdir(output) or output.endswith(os.sep)):
-        # Upgrading a file in place loses nothing.
-        destinations, protected = [output], [] if emit == "llvm" else files
-    elif os.path.exists(output) and not os.path.isdir(output):
+        return [output]
+    if os.path.exists(output) and not os.path.isdir(output):
         raise usage_error(f"{output} is not a directory", "with several inputs, -o names a directory")
-    else:
-        destinations = [os.path.join(output, name) for name in _distinct_names(files, _EXTENSIONS[emit])]
-        protected = files
-    protect(protected, destinations)
-    return destinations
+    return [os.path.join(output, name) for name in _distinct_names(files, _EXTENSIONS[emit])]
 
 
-def protect(files: list[str], destinations: list[str]) -> None:
-    inputs = {os.path.realpath(file): file for file in files if file != STANDARD and os.path.isfile(file)}
+def _identity(path: str, standard: int) -> tuple[int, int] | None:
+    """What every name of one regular file has in common. `-` is the descriptor `standard`."""
+    try:
+        status = os.stat(standard if path == STANDARD else path)
+    except (OSError, ValueError):
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
+def is_in_place(file: str, destination: str) -> bool:
+    """Whether an output takes the place of its own input. An open stream would only be added to."""
+    if destination == STANDARD or _descriptor(destination) is not None:
+        return False
+    identity = _identity(file, 0)
+    return identity is not None and identity == _identity(destination, 1)
+
+
+def protect(read: Iterable[str], destinations: Iterable[str]) -> None:
+    """Refuse to write to a file that is read, or twice to one file, under whatever names."""
+    taken = {_identity(file, 0): "on standard input" if file == STANDARD else file for file in read}
+    written: dict[tuple[int, int], str] = {}
     for destination in destinations:
-        if victim := inputs.get(os.path.realpath(destination)):
-            raise usage_error(f"the output would overwrite the input {victim}", "choose another -o")
+        identity = _identity(destination, 1)
+        if identity is None:
+            continue
+        if identity in taken:
+            raise usage_error(f"the output would overwrite the input {taken[identity]}", "choose another -o")
+        if identity in written:
+            raise usage_error(f"{written[identity]} and {destination} are one file", "choose another -o")
+        written[identity] = destination
 
 
 def _distinct_names(files: list[str], extension: str) -> list[str]:
@@ -101,11 +123,19 @@ def _can_be_replaced(path: str, status: os.stat_result) -> bool:
 def _write_file(path: str, data: bytes) -> None:
     status = os.stat(path) if os.path.exists(path) else None
     descriptor = _descriptor(path)
-    if descriptor is not None or (status and not _can_be_replaced(path, status)):
-        with open(path if descriptor is None else descriptor, "wb", closefd=descriptor is None) as file:
-            file.write(data)
-        return
-    path = os.path.realpath(path)
+    if descriptor is not None:
+        with open(descriptor, "wb", closefd=False) as stream:
+            stream.write(data)
+    elif not status or _can_be_replaced(path, status):
+        _replace(os.path.realpath(path), data, status)
+    elif stat.S_ISREG(status.st_mode):
+        _overwrite(path, data)
+    else:
+        with open(path, "wb") as device:
+            device.write(data)
+
+
+def _replace(path: str, data: bytes, status: os.stat_result | None) -> None:
     temporary = os.path.join(os.path.dirname(path), f".nvptx-isel-{os.urandom(6).hex()}")
     try:
         with open(temporary, "xb") as file:
@@ -117,3 +147,24 @@ def _write_file(path: str, data: bytes) -> None:
         with suppress(OSError):
             os.unlink(temporary)
         raise
+
+
+def _overwrite(path: str, data: bytes) -> None:
+    """The part that needs new space goes first, so a full disk stops it before any old byte has changed."""
+    with open(path, "r+b", buffering=0) as file:
+        old = file.read()
+        try:
+            _write_at(file, len(old), data[len(old) :])
+            _write_at(file, 0, data[: len(old)])
+        except BaseException:
+            with suppress(OSError):
+                file.truncate(len(old))
+                _write_at(file, 0, old)
+            raise
+        file.truncate(len(data))
+
+
+def _write_at(file: io.FileIO, offset: int, data: bytes) -> None:
+    file.seek(offset)
+    while data:
+        data = data[file.write(data) :]

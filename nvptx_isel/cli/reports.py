@@ -46,7 +46,6 @@ def _drawn(parts: Iterable[RenderableType], descriptor: int | None) -> str:
 
 def _deliver(arguments: Arguments, draw: Callable[[], Iterable[RenderableType]], **members: object) -> None:
     destination = arguments.output or outputs.STANDARD
-    outputs.protect(arguments.files, [destination])
     descriptor = 1 if destination == outputs.STANDARD else None
     text = as_json(**members) if arguments.format == "json" else _drawn(draw(), descriptor)
     outputs.write(destination, text.encode("utf-8", "replace"))
@@ -76,6 +75,7 @@ def report_selections(
 ) -> int:
     from . import explanation_view
 
+    outputs.protect(files, [arguments.output or outputs.STANDARD])
     explanations = []
     diagnostics: list[Diagnostic] = []
     for file in files:

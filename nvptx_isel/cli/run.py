@@ -11,7 +11,7 @@ from ..ir.source import Source
 from ..options import Options
 from ..steps.read import read_file, read_source
 from . import outputs
-from .arguments import Arguments, expand_files, help_text, parse, read_options, wants_json
+from .arguments import Arguments, also_read, expand_files, help_text, parse, read_options, wants_json
 from .outputs import STANDARD
 from .reporter import Reporter
 
@@ -29,7 +29,7 @@ class _Outcome(NamedTuple):
 def run(argv: Sequence[str]) -> int:
     reporter = Reporter(wants_json(argv))
     try:
-        argv = expand_files(argv)
+        argv, option_files = expand_files(argv)
         reporter.is_json = wants_json(argv)
         arguments = parse(argv)
         if arguments.help or arguments.version:
@@ -38,7 +38,10 @@ def run(argv: Sequence[str]) -> int:
             )
             return 0
         reporter.is_json = arguments.format == "json"
+        arguments.option_files = option_files
         options = read_options(arguments)
+        if not arguments.check:
+            outputs.protect(also_read(arguments, options), [arguments.output or STANDARD])
         if arguments.listing is not None or arguments.describe is not None or arguments.targets:
             from .reports import report_tables
 
@@ -81,7 +84,10 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
         [""] * len(files) if arguments.check else outputs.plan(files, arguments.output, arguments.emit)
     )
 
-    outputs.protect(arguments.link, destinations)
+    is_in_place = (
+        arguments.emit == "llvm" and len(files) == 1 and outputs.is_in_place(files[0], destinations[0])
+    )
+    outputs.protect([*([] if is_in_place else files), *also_read(arguments, options)], destinations)
     options = options._replace(is_last=len(files) == 1)
 
     def work(task: int) -> _Outcome:
@@ -89,6 +95,9 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
         diagnostics: tuple[Diagnostic, ...] = ()
         try:
             source = _read(file, options)
+            if is_in_place and source.is_bitcode:
+                message = "this is bitcode, and the upgraded module is text"
+                raise CompileError(about_file(source.name, "io", message, help=["choose another -o"]))
             if arguments.check:
                 return _Outcome(pipeline.check_module(source, options).diagnostics, False)
             data, diagnostics = _produce(source, arguments, options)

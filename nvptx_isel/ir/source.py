@@ -25,7 +25,7 @@ _ONE_DIGIT = bytes.maketrans(b"123456789", b"000000000")
 
 
 class Source:
-    """IR text with Unix line ends, beside its masked twin (see `syntax`).
+    """IR text, beside its masked twin (see `syntax`).
 
     A source that was made by editing another reports on the lines of the first.
     """
@@ -35,6 +35,8 @@ class Source:
         self.name = name
         self.text = text
         self.has_lines = has_lines
+        self.is_bitcode = self.has_bom = False
+        self.has_final_newline = True
 
     @cached_property
     def masked(self) -> str:

@@ -12,7 +12,7 @@ from ..regexes import regex
 
 _HIDE = {code: 0xD800 + code for code in range(128)}
 _SHOW = {hidden: code for code, hidden in _HIDE.items()}
-_STRING_OR_COMMENT = regex(r'"([^"]*)("?)|;[^\n]*|/\*.*?(?:\*/|\Z)', re.S)
+_STRING_OR_COMMENT = regex(r'"([^"]*)("?)|;[^\r\n]*|/\*.*?(?:\*/|\Z)', re.S)
 
 NAME = r'(?:[-\w.$]++|"[^"]*+")'
 """What follows `%` or `@`."""
@@ -25,7 +25,7 @@ _BRACKET_OR_COMMA = regex(r"[()\[\]{}<>,]")
 FLOAT_TYPES = "half|bfloat|float|double|fp128|x86_fp80|ppc_fp128"
 _TYPE_WORD = rf"(?:[ib]\d+|ptr|void|{FLOAT_TYPES}|metadata|token|label)"
 _TYPE_START = regex(rf"\s*(?:({_TYPE_WORD}\b|%{NAME})|[\[{{<])", re.A)
-_TYPE_SUFFIX = regex(r"\s*(?:addrspace\s*\(\s*(\d{1,8})\s*\)\s*(\*)?|(\*)|\()", re.A)
+_TYPE_SUFFIX = regex(r"\s*(?:addrspace\s*\(\s*(\d{1,8})\s*\)(?:\s*(\*))?|(\*)|\()", re.A)
 _ATTRIBUTE = regex(r'\s*(?:(?:align|cc)\s+\d+|"[^"]*"(?:\s*=\s*"[^"]*")?|(\w+)(\s*\()?)', re.A)
 _VALUE_WORD = regex(
     r"\d.*|[usf]0x.*|c|true|false|null|none|undef|poison|zeroinitializer|splat|getelementptr|bitcast"

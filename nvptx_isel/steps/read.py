@@ -52,9 +52,10 @@ def read_source(given: object, name: str | None, timeout: float) -> Source:
         _check_size(text, name)
     else:
         text = given.decode("utf-8-sig", "surrogateescape")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
     source = Source(text if text.endswith("\n") else text + "\n", name)
+    source.is_bitcode = isinstance(given, bytes) and given.startswith(_BITCODE_MAGIC)
+    source.has_bom = given[:1] == "\ufeff" or given[:3] == b"\xef\xbb\xbf"
+    source.has_final_newline = text.endswith("\n")
     _check_tokens(source)
     _check_nesting(source)
     return source

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..ir.calls import Call
 from ..ir.expressions import lead_in
 from ..ir.source import Edit, Source
-from ..ir.syntax import Operand, fresh_prefix, integer_text, unmask
+from ..ir.syntax import Operand, fresh_prefix, integer_text, read_type, unmask
 from ..tables.matches import Match, Module
 from ..tables.model import Model
 from ..tables.signatures import Signature, Slot
@@ -36,7 +36,7 @@ class Casts:
         name = f"%{self._prefix}{len(self.edits)}"  # An unnamed value would shift the numbered ones.
         start = lead_in(self._source.masked, call.keyword)[0]
         indent = text[max(0, start - 80) : start].rpartition("\n")[2]
-        space = " " if indent.strip() else "\n" + indent
+        space = " " if indent.strip() else _newline(self._source) + indent
         self.edits.append((start, start, f"{name} = addrspacecast {unmask(conversion)}{space}"))
         return Operand(type_, name)
 
@@ -62,21 +62,30 @@ def upgrade(module: Module, model: Model) -> list[Edit]:
     casts, edits = Casts(source), []
     for match in filter(is_outdated, matches):
         call, signature = match.call, match.form.signature
-        written = [source.text[start:end] for start, end in call.operand_spans(source)]
-        arguments = []
+        edits += _renamed(source, call, signature)
+        places, end = call.operand_spans(source), call.opening + 1
         for slot, new, index in zip(
             signature.slots, casts.operands(match), match.spelling.sources, strict=True
         ):
-            if slot.param.values:
-                arguments.append(_labelled(slot, new.integer or 0))
-            elif index is not None and call.operands[index] is new:
-                arguments.append(written[index])
-            else:
-                arguments.append(f"{new.type} {unmask(new.value)}")
-        edits.append(
-            (call.keyword, call.end, f"call {signature.returns} @{signature.name}({', '.join(arguments)})")
-        )
+            if index is None:
+                edits.append((end, end, f", {_labelled(slot, new.integer or 0)}"))
+                continue
+            start, end = places[index]
+            if call.operands[index] is not new:
+                edits.append((start, read_type(source.masked, start)[1], new.type))
+                edits.append((end - len(call.operands[index].value), end, unmask(new.value)))
     return [*edits, *casts.edits, *_redeclare(source, model, matches, module.declarations)]
+
+
+def _newline(source: Source) -> str:
+    return "\r\n" if "\r\n" in source.text else "\n"
+
+
+def _renamed(source: Source, call: Call, signature: Signature) -> list[Edit]:
+    start, end = call.name_span(source)
+    if source.masked[call.keyword : start].rstrip().endswith(")"):  # The call spells out its function type.
+        return [(call.keyword, end, f"call {signature.returns} @{signature.name}")]
+    return [(start, end, f"@{signature.name}")]
 
 
 def _labelled(slot: Slot, value: int) -> str:
@@ -107,7 +116,7 @@ def _redeclare(source: Source, model: Model, matches: list[Match], declarations:
         lines = [_declaration(signature) for signature in wanted if signature not in declared]
         declared.update(wanted)
         if lines:
-            edits.append((declaration.keyword, declaration.end, "\n".join(lines)))
+            edits.append((declaration.keyword, declaration.end, _newline(source).join(lines)))
         else:
             edits.append(declaration.removal(source))
     return edits
