@@ -1,30 +1,59 @@
 """The library. docs/library.md is its manual."""
 
-from __future__ import annotations
-
 import os
+import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol, TypedDict, Unpack
+from typing import Protocol, Unpack
 
 from . import pipeline
 from .backend import pool
-from .diagnostics import Diagnostic, usage_error
+from .backend.ptxas import Cubin, assemble
+from .diagnostics import CompileError, Diagnostic, UsageError, usage_error
+from .inputs import read_input
+from .ir.module import Module
 from .limits import DEFAULT_TIMEOUT
-from .options import Options, make_options, read_target, read_version, with_code
-from .reports.selections import Selection, selections
-from .steps.machine import stand_in
-from .steps.read import read_source
-from .tables.load import built_in, load
-from .tables.model import Model
+from .lower.machine import stand_in
+from .options import Keywords, Options, read_target, read_version
+from .reports import catalog
+from .reports.catalog import Description, Instruction, Intrinsic, Parameter, Support, TargetInfo
+from .reports.explain import Explanation, explain
+from .reports.launch import Launch, launches
+from .reports.selections import Argument, Need, Selection, selections
+from .tables.load import Directory, Tables, TablesLike, model_of
 from .tables.rules import version_text
 
-if TYPE_CHECKING:
-    from .backend.ptxas import Cubin
-    from .reports.catalog import Description, Intrinsic, Support, TargetInfo
-    from .reports.explain import Explanation
-    from .reports.launch import Launch
+__all__ = [
+    "Argument",
+    "Checked",
+    "CompileError",
+    "Cubin",
+    "Description",
+    "Diagnostic",
+    "Explanation",
+    "Instruction",
+    "Intrinsic",
+    "Launch",
+    "Lowered",
+    "Need",
+    "Parameter",
+    "Result",
+    "Selection",
+    "Support",
+    "Tables",
+    "TargetInfo",
+    "UsageError",
+    "check_ir",
+    "compile_ir",
+    "describe_intrinsic",
+    "explain_ir",
+    "list_intrinsics",
+    "list_targets",
+    "lower_ir",
+    "supports",
+    "upgrade_ir",
+]
 
 
 class _Module(Protocol):
@@ -35,25 +64,6 @@ class _Module(Protocol):
 
 
 IRSource = str | bytes | os.PathLike[str] | _Module
-Directory = str | os.PathLike[str]
-
-
-class Tables:
-    """The built-in tables with each directory laid over them in turn. Load them once and reuse them."""
-
-    def __init__(self, *directories: Directory) -> None:
-        self._model = load([os.fspath(directory) for directory in directories])
-
-
-TablesLike = Tables | Directory | Iterable[Directory] | None
-
-
-def model_of(tables: TablesLike) -> Model:
-    if tables is None:
-        return built_in()
-    if not isinstance(tables, Tables):
-        tables = Tables(tables) if isinstance(tables, str | os.PathLike) else Tables(*tables)
-    return tables._model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +84,8 @@ class Lowered(Checked):
     llvm_cpu: str
     llvm_features: str
     """What to give LLVM 22's `create_target_machine`."""
+    short_ptr: bool
+    """Whether LLVM 22 must have its option `--nvptx-short-ptr` on."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,8 +98,6 @@ class Result(Checked):
     @cached_property
     def launches(self) -> dict[str, Launch]:
         """What a launcher needs, by the name of each kernel."""
-        from .reports.launch import launches
-
         return launches(self.ptx, self.cpu)
 
     def assemble(
@@ -98,10 +108,6 @@ class Result(Checked):
         timeout: float = DEFAULT_TIMEOUT,
     ) -> Cubin:
         """Assemble the PTX with the given ptxas, else that of `nvidia-cuda-nvcc`, else that on PATH."""
-        import shlex
-
-        from .backend.ptxas import assemble
-
         words = shlex.split(options) if isinstance(options, str) else list(options)
         return assemble(self.ptx, self.cpu, words, ptxas, timeout, "<ptx>", not self.is_version_fixed)
 
@@ -110,28 +116,15 @@ class Result(Checked):
         return self.assemble(ptxas=ptxas, timeout=timeout).data
 
 
-Libraries = Iterable[IRSource] | IRSource
-"""A string is `libdevice` or a path."""
-
-
-class CodeOptions(TypedDict, total=False):
-    """Keywords of `compile_ir`, `check_ir`, `lower_ir` and `explain_ir`."""
-
-    link: Libraries
-    optimize: bool
-    fp_contract: str
-    prec_divf32: int | None
-    prec_sqrtf32: bool | None
-    fma_level: int | None
-    denormal_fp_math_f32: str | None
-    asm_verbose: bool
+def _read(source: IRSource, filename: str | None, options: Options) -> Module:
+    return read_input(source, filename, options.timeout).module
 
 
 def _checked(outcome: pipeline.Outcome) -> Checked:
     return Checked(
         cpu=outcome.target.name,
         ptx_version=version_text(outcome.version),
-        selections=selections(outcome.selected.module, outcome.target),
+        selections=selections(outcome.selected.units[0].whole, outcome.target),
         diagnostics=outcome.diagnostics,
     )
 
@@ -140,21 +133,16 @@ def compile_ir(
     source: IRSource,
     cpu: str | None = None,
     ptx: int | str | None = None,
-    short_ptr: bool = False,
+    short_ptr: bool | None = None,
     opt: int = 2,
     *,
-    tables: TablesLike = None,
-    align_shared: bool = False,
-    werror: bool | Iterable[str] = False,
-    ignore: Iterable[str] = (),
-    timeout: float = DEFAULT_TIMEOUT,
     filename: str | None = None,
-    **code: Unpack[CodeOptions],
+    **keywords: Unpack[Keywords],
 ) -> Result:
     """Compile a module to PTX, or raise `CompileError`."""
     pool.warm_up()
-    options = make_options(model_of(tables), cpu, ptx, short_ptr, opt, align_shared, werror, ignore, timeout)
-    outcome = pipeline.compile_module(read_source(source, filename, timeout), with_code(options, **code))
+    options = Options(cpu, ptx, short_ptr, opt, **keywords)
+    outcome = pipeline.compile_module(_read(source, filename, options), options)
     return Result(
         **vars(_checked(outcome)), ptx=outcome.text, kernels=outcome.kernels, is_version_fixed=ptx is not None
     )
@@ -164,83 +152,71 @@ def check_ir(
     source: IRSource,
     cpu: str | None = None,
     ptx: int | str | None = None,
-    short_ptr: bool = False,
+    short_ptr: bool | None = None,
     *,
-    tables: TablesLike = None,
-    align_shared: bool = False,
-    werror: bool | Iterable[str] = False,
-    ignore: Iterable[str] = (),
     filename: str | None = None,
-    **code: Unpack[CodeOptions],
+    **keywords: Unpack[Keywords],
 ) -> Checked:
     """Check a module without generating code, or raise `CompileError`."""
-    options = make_options(model_of(tables), cpu, ptx, short_ptr, 2, align_shared, werror, ignore)
-    return _checked(
-        pipeline.check_module(read_source(source, filename, options.timeout), with_code(options, **code))
-    )
+    options = Options(cpu, ptx, short_ptr, **keywords)
+    return _checked(pipeline.check_module(_read(source, filename, options), options))
 
 
 def lower_ir(
     source: IRSource,
     cpu: str | None = None,
     ptx: int | str | None = None,
-    short_ptr: bool = False,
+    short_ptr: bool | None = None,
     *,
-    tables: TablesLike = None,
-    align_shared: bool = False,
-    werror: bool | Iterable[str] = False,
-    ignore: Iterable[str] = (),
-    timeout: float = DEFAULT_TIMEOUT,
     filename: str | None = None,
     opt: int = 2,
-    **code: Unpack[CodeOptions],
+    **keywords: Unpack[Keywords],
 ) -> Lowered:
     """Turn what LLVM 22 cannot select into inline asm, for a caller's own LLVM, or raise `CompileError`."""
-    options = make_options(model_of(tables), cpu, ptx, short_ptr, opt, align_shared, werror, ignore, timeout)
-    outcome = pipeline.lower_module(read_source(source, filename, timeout), with_code(options, **code))
+    options = Options(cpu, ptx, short_ptr, opt, **keywords)
+    outcome = pipeline.lower_module(_read(source, filename, options), options)
     llvm_cpu, llvm_features = stand_in(outcome.target, outcome.version)
-    return Lowered(**vars(_checked(outcome)), ir=outcome.text, llvm_cpu=llvm_cpu, llvm_features=llvm_features)
+    return Lowered(
+        **vars(_checked(outcome)),
+        ir=outcome.text,
+        llvm_cpu=llvm_cpu,
+        llvm_features=llvm_features,
+        short_ptr=outcome.selected.short_ptr,
+    )
 
 
 def upgrade_ir(source: IRSource, *, tables: TablesLike = None, filename: str | None = None) -> str:
     """The module with its older calls in today's spelling, or raise `CompileError`."""
-    options = Options(model_of(tables))
-    return pipeline.upgrade_module(read_source(source, filename, options.timeout), options)[0]
+    options = Options(tables=tables)
+    return pipeline.upgrade_module(read_input(source, filename, options.timeout), options)[0]
 
 
 def explain_ir(
     source: IRSource,
     cpu: str | None = None,
     ptx: int | str | None = None,
-    short_ptr: bool = False,
+    short_ptr: bool | None = None,
     *,
-    tables: TablesLike = None,
     filename: str | None = None,
     opt: int = 2,
-    **code: Unpack[CodeOptions],
+    **keywords: Unpack[Keywords],
 ) -> Explanation:
     """Explain every valid call. Errors about calls are in the result; they are not raised."""
-    options = with_code(make_options(model_of(tables), cpu, ptx, short_ptr, opt), **code)
-    return pipeline.explain_module(read_source(source, filename, options.timeout), options)
+    options = Options(cpu, ptx, short_ptr, opt, **keywords)
+    return explain(_read(source, filename, options), options)
 
 
 def list_intrinsics(glob: str = "*", *, tables: TablesLike = None) -> tuple[Intrinsic, ...]:
-    from .reports import catalog
-
     return catalog.intrinsics(model_of(tables), glob)
 
 
 def describe_intrinsic(name: str, *, tables: TablesLike = None) -> tuple[Description, ...]:
     """One description for each signature that the name can mean."""
-    from .reports import catalog
-
     model = model_of(tables)
     return tuple(catalog.describe(model, signature) for signature in catalog.find_signatures(model, name))
 
 
 def list_targets(*, tables: TablesLike = None) -> tuple[TargetInfo, ...]:
-    from .reports import catalog
-
     return catalog.targets(model_of(tables))
 
 
@@ -253,8 +229,6 @@ def supports(
     tables: TablesLike = None,
 ) -> Support:
     """Whether a target has an intrinsic with these immediates. Those not given are 0."""
-    from .reports import catalog
-
     model = model_of(tables)
     signature, *others = catalog.find_signatures(model, name)
     if others:

@@ -1,61 +1,118 @@
-"""The options of one compilation, checked once."""
+"""The options of one compilation. The library's keywords and the command's flags both fill these."""
 
 import os
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypedDict
 
-from .diagnostics import CODES, did_you_mean, listed, usage_error, with_severity
+from .diagnostics import CODES, Diagnostic, did_you_mean, listed, usage_error
 from .limits import DEFAULT_TIMEOUT
+from .tables.load import TablesLike, model_of
 from .tables.model import Model
 from .tables.rules import Target, version_text
 
-if TYPE_CHECKING:
-    from .diagnostics import Diagnostic
-
 WARNINGS = frozenset(code for code, (severity, _) in CODES.items() if severity == "warning")
 SYNC_WARNINGS = frozenset(code for code in WARNINGS if code.startswith("sync-"))
-CONTRACTIONS = "fast", "on", "off"
-DENORMAL_MODES = "ieee", "preserve-sign", "positive-zero", "dynamic"
+OFF_BY_DEFAULT = frozenset(["unjudged"])
+LIBDEVICE = "libdevice"
 
-_Choice = TypeVar("_Choice")
+_CHOICES: dict[str, tuple[object, ...]] = {
+    "opt": (0, 1, 2, 3),
+    "fp_contract": ("fast", "on", "off"),
+    "prec_divf32": (None, 0, 1, 2, 3),
+    "prec_sqrtf32": (None, False, True),
+    "fma_level": (None, 0, 1, 2),
+    "denormal_fp_math_f32": (None, "ieee", "preserve-sign", "positive-zero", "dynamic"),
+}
 
 
-class Floats(NamedTuple):
-    """llc's options for floating point. None leaves one to LLVM."""
+class Keywords(TypedDict, total=False):
+    """For type checkers: the fields of `Options` that the library takes by keyword only."""
 
-    contract: str = "on"
+    tables: TablesLike
+    align_shared: bool
+    werror: bool | Iterable[str]
+    ignore: Iterable[str]
+    warn: Iterable[str]
+    timeout: float
+    link: object
+    optimize: bool
+    fp_contract: str
+    prec_divf32: int | None
+    prec_sqrtf32: bool | None
+    fma_level: int | None
+    denormal_fp_math_f32: str | None
+    asm_verbose: bool
+
+
+@dataclass(frozen=True)
+class Options:
+    """docs/library.md says what each means. None leaves a choice to the module, or to LLVM."""
+
+    cpu: str | None = None
+    ptx: int | str | None = None
+    short_ptr: bool | None = None
+    opt: int = 2
+    tables: TablesLike = None
+    align_shared: bool = False
+    werror: bool | Iterable[str] = False
+    ignore: Iterable[str] = ()
+    warn: Iterable[str] = ()
+    timeout: float = DEFAULT_TIMEOUT
+    link: object = ()
+    optimize: bool = False
+    fp_contract: str = "on"
     prec_divf32: int | None = None
     prec_sqrtf32: bool | None = None
     fma_level: int | None = None
-    denormal_f32: str | None = None
-
-
-class Options(NamedTuple):
-    model: Model
-    target: Target | None = None
-    ptx: int | None = None
-    short_ptr: bool = False
-    opt: int = 2
-    align_shared: bool = False
-    as_errors: frozenset[str] = frozenset()
-    ignored: frozenset[str] = frozenset()
-    timeout: float = DEFAULT_TIMEOUT
-    link: tuple[object, ...] = ()
-    """`libdevice`, paths and modules."""
-    optimize: bool = False
-    floats: Floats = Floats()
+    denormal_fp_math_f32: str | None = None
     asm_verbose: bool = True
     triple: str | None = None
     """Overrides the module's."""
-    verify_machine: bool = False
-    is_last: bool = False
-    """Whether the process ends after this module, so that its worker need not be kept."""
+    verify_machineinstrs: bool = False
 
-    def as_wanted(self, diagnostics: Iterable["Diagnostic"]) -> list["Diagnostic"]:
+    def __post_init__(self) -> None:
+        if not isinstance(self.timeout, int | float) or not self.timeout > 0:
+            raise usage_error(f"the timeout must be a positive number of seconds, not {self.timeout!r}")
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in choices:
+                shown = listed((str(choice) for choice in choices if choice is not None), "or")
+                label = "the optimisation level" if name == "opt" else name.replace("_", "-")
+                raise usage_error(f"{label} must be {shown}, not {getattr(self, name)!r}")
+        _ = self.target, self.version, self.as_errors, self.ignored  # Each raises if it is wrong.
+
+    @cached_property
+    def model(self) -> Model:
+        return model_of(self.tables)
+
+    @cached_property
+    def target(self) -> Target | None:
+        return None if self.cpu is None else read_target(self.model, self.cpu)
+
+    @cached_property
+    def version(self) -> int | None:
+        return None if self.ptx is None else read_version(self.model, self.ptx)
+
+    @cached_property
+    def as_errors(self) -> frozenset[str]:
+        return WARNINGS if self.werror is True else read_warnings(self.werror or ())
+
+    @cached_property
+    def ignored(self) -> frozenset[str]:
+        return read_warnings(self.ignore) | OFF_BY_DEFAULT - read_warnings(self.warn)
+
+    @cached_property
+    def libraries(self) -> tuple[object, ...]:
+        """`libdevice`, paths and modules."""
+        is_one = isinstance(self.link, str | bytes | os.PathLike)
+        return tuple(self.link) if isinstance(self.link, Iterable) and not is_one else (self.link,)
+
+    def as_wanted(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
         """Less the warnings that are off, and with those that are errors made so."""
-        kept = (d for d in diagnostics if d.code not in self.ignored)
-        return [with_severity(d, "error") if d.code in self.as_errors else d for d in kept]
+        kept = (one for one in diagnostics if one.code not in self.ignored)
+        return [replace(one, severity="error") if one.code in self.as_errors else one for one in kept]
 
 
 def read_target(model: Model, cpu: str) -> Target:
@@ -85,65 +142,3 @@ def read_warnings(codes: Iterable[str]) -> frozenset[str]:
         advice = did_you_mean(code, WARNINGS) or [f"the warnings are {', '.join(sorted(WARNINGS))}"]
         raise usage_error(f"there is no warning {code!r}", *advice)
     return chosen
-
-
-def _one_of(name: str, value: object, choices: tuple[_Choice, ...]) -> _Choice:
-    if value not in choices:
-        raise usage_error(f"{name} must be {listed(map(str, choices), 'or')}, not {value!r}")
-    return choices[choices.index(value)]
-
-
-def with_code(
-    options: Options,
-    *,
-    link: object = (),
-    optimize: bool = False,
-    asm_verbose: bool = True,
-    fp_contract: str = "on",
-    prec_divf32: int | None = None,
-    prec_sqrtf32: bool | None = None,
-    fma_level: int | None = None,
-    denormal_fp_math_f32: str | None = None,
-) -> Options:
-    """The options about code generation."""
-    floats = Floats(_one_of("fp-contract", fp_contract, CONTRACTIONS))
-    if prec_divf32 is not None:
-        floats = floats._replace(prec_divf32=_one_of("prec-divf32", prec_divf32, (0, 1, 2, 3)))
-    if prec_sqrtf32 is not None:
-        floats = floats._replace(prec_sqrtf32=_one_of("prec-sqrtf32", prec_sqrtf32, (False, True)))
-    if fma_level is not None:
-        floats = floats._replace(fma_level=_one_of("fma-level", fma_level, (0, 1, 2)))
-    if denormal_fp_math_f32 is not None:
-        mode = _one_of("denormal-fp-math-f32", denormal_fp_math_f32, DENORMAL_MODES)
-        floats = floats._replace(denormal_f32=mode)
-    is_one = isinstance(link, str | bytes | os.PathLike)
-    libraries = tuple(link) if isinstance(link, Iterable) and not is_one else (link,)
-    return options._replace(
-        link=libraries, optimize=bool(optimize), floats=floats, asm_verbose=bool(asm_verbose)
-    )
-
-
-def make_options(
-    model: Model,
-    cpu: str | None = None,
-    ptx: int | str | None = None,
-    short_ptr: bool = False,
-    opt: int = 2,
-    align_shared: bool = False,
-    werror: bool | Iterable[str] = False,
-    ignore: Iterable[str] = (),
-    timeout: float = DEFAULT_TIMEOUT,
-) -> Options:
-    if not isinstance(timeout, int | float) or not timeout > 0:
-        raise usage_error(f"the timeout must be a positive number of seconds, not {timeout!r}")
-    return Options(
-        model=model,
-        target=None if cpu is None else read_target(model, cpu),
-        ptx=None if ptx is None else read_version(model, ptx),
-        short_ptr=bool(short_ptr),
-        opt=_one_of("the optimisation level", opt, (0, 1, 2, 3)),
-        align_shared=align_shared,
-        as_errors=WARNINGS if werror is True else read_warnings(werror or ()),
-        ignored=read_warnings(ignore),
-        timeout=timeout,
-    )

@@ -1,103 +1,119 @@
-"""The steps from source text to each kind of output, in order. docs/architecture.md follows one call."""
+"""The phases from a parsed module to each kind of output, in order. docs/architecture.md follows one call."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
 
-from .hazards.operands import align_shared
-from .hazards.protocol.reading import needs_flattening
-from .ir.source import Source
-from .options import SYNC_WARNINGS, Options
-from .steps.conclude import concluded, unresolved, with_earlier_findings
-from .steps.libraries import with_libraries
-from .steps.match import match_module
-from .steps.select import Selected, select
-from .steps.warn import find_hazards
-from .tables.matches import Module
+from .diagnostics import CompileError, Diagnostic
+from .generate.finish import finish
+from .generate.link import verify
+from .generate.prepare import portable_ir, prepare
+from .generate.work import Work
+from .hazards.alignments import align_shared
+from .hazards.module import Hazards
+from .inputs import Input
+from .ir.module import Module
+from .lower.module import lower
+from .options import Options
+from .select.generic import missing_math, undefined_calls
+from .select.mistakes import name_errors
+from .select.target import Selected, select
+from .select.units import read_units
+from .select.upgrade import upgrade
 from .tables.rules import Target
-
-if TYPE_CHECKING:
-    from .diagnostics import Diagnostic
-    from .reports.explain import Explanation
 
 
 class Outcome(NamedTuple):
     """Of a module that has no error. Each function raises `CompileError` for one that has."""
 
     selected: Selected
+    target: Target
     version: int
-    diagnostics: tuple["Diagnostic", ...]
+    diagnostics: tuple[Diagnostic, ...]
     text: str = ""
     kernels: tuple[str, ...] = ()
 
-    @property
-    def target(self) -> Target:
-        assert self.selected.target, "a missing target is an error"
-        return self.selected.target
 
-
-def _select(source: Source, options: Options) -> Selected:
-    return select(with_libraries(match_module(source, options.model), options), options)
-
-
-def _flattened(selected: Selected, options: Options) -> Module | None:
-    if selected.has_errors or options.ignored >= SYNC_WARNINGS or not needs_flattening(selected.module):
-        return None
-    from .steps.flatten import flatten
-
-    return flatten(selected, options)
-
-
-def check_module(source: Source, options: Options) -> Outcome:
-    selected = _select(source, options)
-    hazards = find_hazards(selected, _flattened(selected, options), options)
-    found = [*hazards.warnings, *unresolved(selected, options)]
-    return Outcome(selected, selected.version, concluded(selected, options, found))
-
-
-def lower_module(source: Source, options: Options) -> Outcome:
-    from .steps.prepare import portable_ir
-
-    selected = _select(source, options)
-    with with_earlier_findings(selected, options) as target:
-        text = portable_ir(selected, target, options)
-    hazards = find_hazards(selected, _flattened(selected, options), options)
-    return Outcome(selected, selected.version, concluded(selected, options, hazards.warnings), text)
-
-
-def compile_module(source: Source, options: Options) -> Outcome:
-    from .steps.compile import Work, generated
-    from .steps.finish import finish
-    from .steps.prepare import prepare
-
-    selected = _select(source, options)
-    with with_earlier_findings(selected, options) as target:
-        flat = _flattened(selected, options)
-        work = Work(selected, prepare(selected, target, options), target, options)
-        with work.first_job() as job:
-            hazards = find_hazards(selected, flat, options)  # While LLVM compiles.
+def compile_module(module: Module, options: Options) -> Outcome:
+    selected = select(module, options)
+    hazards = Hazards(selected, options)
+    with _valid(selected, hazards, options) as target:
+        hazards.use_llvm()
+        work = Work(selected, prepare(selected, target, options, hazards.alignments.edits), target, options)
+        with work.job(target, work.prepared.version) as job:
+            warnings = hazards.warnings()  # While LLVM compiles.
             reply = job.reply()
-        code = generated(work, reply)
-    diagnostics = concluded(selected, options, [*hazards.warnings, *work.prepared.notes, *code.warnings])
-    finished = finish(code.ptx, target.name, code.version, code.has_full_debug, options.asm_verbose)
-    return Outcome(selected, code.version, diagnostics, finished.ptx, finished.kernels)
-
-
-def explain_module(source: Source, options: Options) -> "Explanation":
-    """Errors are part of the explanation."""
-    from .reports.explain import explain
-
-    selected = _select(source, options)
-    return explain(selected, find_hazards(selected, _flattened(selected, options), options), options)
-
-
-def upgrade_module(source: Source, options: Options) -> tuple[str, tuple["Diagnostic", ...]]:
-    """No target is involved."""
-    from .steps.upgrade import upgrade
-
-    module = match_module(source, options.model)
-    alignments = align_shared(module, options)
-    diagnostics = concluded(
-        module, options, [*options.model.warnings, *module.diagnostics, *alignments.notes]
+        code = finish(work, reply)
+    found = _concluded(
+        module, options, [*selected.diagnostics, *warnings, *work.prepared.notes, *code.warnings]
     )
-    text = source.edited([*upgrade(module, options.model), *alignments.edits]).text
-    text = text if source.has_final_newline else text.removesuffix("\n")
-    return "\ufeff" + text if source.has_bom else text, diagnostics
+    return Outcome(selected, target, code.version, found, code.ptx, code.kernels)
+
+
+def lower_module(module: Module, options: Options) -> Outcome:
+    selected = select(module, options)
+    hazards = Hazards(selected, options)
+    with _valid(selected, hazards, options) as target:
+        text = portable_ir(selected, target, options, hazards.alignments.edits)
+    found = _concluded(module, options, [*selected.diagnostics, *hazards.warnings()])
+    return Outcome(selected, target, selected.version, found, text)
+
+
+def check_module(module: Module, options: Options) -> Outcome:
+    selected = select(module, options)
+    found = _concluded(module, options, findings(selected, Hazards(selected, options), options))
+    assert selected.target, "a missing target is an error"
+    if any(function.body.has_opaque for function in module.functions):
+        verify(module, lower(selected.units[0], options, ""), options)  # Only LLVM can say if that is IR.
+    return Outcome(selected, selected.target, selected.version, found)
+
+
+def upgrade_module(given: Input, options: Options) -> tuple[str, tuple[Diagnostic, ...]]:
+    """No target is involved."""
+    module, model = given.module, options.model
+    units = read_units(module, options)[:1]
+    found, edits = [*model.warnings, *units[0].whole.diagnostics], upgrade(units[0].whole, model)
+    if options.align_shared:
+        alignments = align_shared(units, options)
+        found, edits = found + alignments.notes, edits + alignments.edits
+    diagnostics = _concluded(module, options, found)
+    return given.bom + module.printed(edits).text, diagnostics
+
+
+def findings(selected: Selected, hazards: Hazards, options: Options) -> list[Diagnostic]:
+    """All that is known without LLVM. A compilation would leave unknown names and missing math to it."""
+    module = selected.module
+    missing = [] if options.libraries else [*missing_math(module), *undefined_calls(module)]
+    return [
+        *selected.diagnostics,
+        *hazards.warnings(),
+        *name_errors(module, options.model, selected.units[0].whole.unknown),
+        *(replace(diagnostic, severity="warning") for diagnostic in missing),
+    ]
+
+
+def in_order(module: Module, options: Options, found: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """As the warning options want them. Those about libraries and tables follow the module's own."""
+    wanted = options.as_wanted(found)
+    return tuple(sorted(wanted, key=lambda d: (d.file != module.name, d.file, d.line or 0, d.column or 0)))
+
+
+def _concluded(module: Module, options: Options, found: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    diagnostics = in_order(module, options, found)
+    if any(diagnostic.severity == "error" for diagnostic in diagnostics):
+        raise CompileError(*diagnostics)
+    return diagnostics
+
+
+@contextmanager
+def _valid(selected: Selected, hazards: Hazards, options: Options) -> Iterator[Target]:
+    """For the phases that need a valid module. Their errors are raised with all else that is known."""
+    module = selected.module
+    try:
+        if selected.has_errors or not selected.target:
+            raise CompileError(*name_errors(module, options.model, selected.units[0].whole.unknown))
+        yield selected.target
+    except CompileError as error:
+        known = [*selected.diagnostics, *hazards.warnings(judges_order=False), *error.diagnostics]
+        raise CompileError(*in_order(module, options, known)) from None

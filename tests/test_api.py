@@ -3,6 +3,7 @@
 import inspect
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields
 from itertools import product
 
 import pytest
@@ -12,6 +13,7 @@ from support import RUBIN, TESTS, codes, copies, kernel, store
 import nvptx_isel
 from nvptx_isel import CompileError, UsageError, builder, compile_ir
 from nvptx_isel.backend import ptxas
+from nvptx_isel.options import Keywords, Options
 
 SOURCE = kernel(store("%s"))
 FATAL = kernel('call void asm sideeffect "", "y"(i32 %x)')
@@ -100,3 +102,8 @@ def test_a_missing_ptxas_says_what_to_install(monkeypatch):
     monkeypatch.setattr(ptxas, "find_ptxas", lambda: None)
     with pytest.raises(CompileError, match=r"none was found(?s:.*)nvidia-cuda-nvcc"):
         compile_ir(SOURCE, "sm_90").cubin()
+
+
+def test_the_keywords_are_the_options():
+    others = {"cpu", "ptx", "short_ptr", "opt", "triple", "verify_machineinstrs"}
+    assert {*Keywords.__annotations__, *others} == {field.name for field in fields(Options)}

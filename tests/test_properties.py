@@ -4,16 +4,22 @@ import re
 
 from hypothesis import given
 from hypothesis import strategies as st
+from sketches import module, protocol_examples
 from support import KERNELS, RUBIN, TESTS
+from triggers import TRIGGERS
 
-from nvptx_isel import CompileError, compile_ir, upgrade_ir
+from nvptx_isel import CompileError, compile_ir, explain_ir, upgrade_ir
+from nvptx_isel.backend.messages import describe_death
 from nvptx_isel.backend.process import Reply
-from nvptx_isel.steps.failures import describe_death
 
 PATHS = [
     RUBIN,
     TESTS / "filecheck" / "upgrades.ll",
     *(path for path in KERNELS if path.stat().st_size < 6000),
+]
+FAULTY = [
+    *(module(sketch) for pair in protocol_examples().values() for sketch in pair),
+    *(trigger.source for trigger in TRIGGERS.values()),
 ]
 TOKEN = re.compile(r'[%@!c]?"[^"]*"|;.*|/\*.*?\*/|[-+\w.$%@!#]+:?|\s+|.')
 CRASH = re.compile(r"without a message|Assertion|UNREACHABLE|\w+Error\b")
@@ -41,14 +47,34 @@ def test_spaces_and_comments_change_no_instruction(tokens, random):
     assert instructions(respaced(tokens, random)) == instructions("".join(tokens))
 
 
+def renamed(token, tokens, prefix):
+    name = re.fullmatch(r"%([a-z][\w.]*)", token)
+    is_label = name and f"{name[1]}:" in tokens
+    return f'%"{prefix}{name[1]}"' if name and not is_label else token
+
+
 @given(modules, st.text("ab ,;()[]{}@%/*.é", min_size=1, max_size=8))
 def test_names_change_no_instruction(tokens, prefix):
-    def renamed(token):
-        name = re.fullmatch(r"%([a-z][\w.]*)", token)
-        is_label = name and f"{name[1]}:" in tokens
-        return f'%"{prefix}{name[1]}"' if name and not is_label else token
+    text = "".join(renamed(token, tokens, prefix) for token in tokens)
+    assert instructions(text) == instructions("".join(tokens))
 
-    assert instructions("".join(map(renamed, tokens))) == instructions("".join(tokens))
+
+def findings(text):
+    explained = explain_ir(text, "sm_90a")
+    barriers = [(one.is_judged, len(one.barriers)) for one in explained.protocols]
+    opcodes = [one.opcode for one in [*explained.selections, *explained.inline_asm]]
+    return (
+        sorted(one.code for one in explained.diagnostics),
+        barriers,
+        opcodes,
+        sorted({one.kind for one in explained.workarounds}),
+    )
+
+
+@given(st.sampled_from(FAULTY), dice, st.text("ab ,;(%.", min_size=1, max_size=4))
+def test_spaces_comments_and_names_change_no_finding(text, random, prefix):
+    tokens = TOKEN.findall(text)
+    assert findings(respaced([renamed(token, tokens, prefix) for token in tokens], random)) == findings(text)
 
 
 @given(modules, dice)

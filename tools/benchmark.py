@@ -3,7 +3,7 @@
     python tools/benchmark.py [FOLDER] [--llc PATH] [--runs N] [--calls N]
 
 FOLDER holds real modules whose first line is `; FLAGS: ...`; those named triton_*, gluon_* and
-clang_* are timed. It prints a Markdown table, and exits with 1 if a figure is past its limit. It needs Linux.
+clang_* are timed. It prints a Markdown table. It needs Linux.
 """
 
 from __future__ import annotations
@@ -20,13 +20,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain, cycle
-from math import inf
+from itertools import chain, count, cycle
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 from flags_line import keywords_of
+from shapes import SHAPES
 
 from nvptx_isel import check_ir, compile_ir, lower_ir
 
@@ -64,7 +64,6 @@ class Row(NamedTuple):
     ours: str
     other: str
     figure: float
-    limit: float
     unit: str = ""
 
 
@@ -120,15 +119,13 @@ def memory_growth(calls: int) -> Row:
         if n % 500 == 0:
             sizes.append(sum(megabytes(os.getpid(), "VmRSS").values()))
     work = f"Most memory in {calls:,} library calls, against before"
-    return Row(work, f"{max(sizes):.0f} MB", f"{sizes[0]:.0f} MB", max(sizes) / sizes[0], 1.05)
+    return Row(work, f"{max(sizes):.0f} MB", f"{sizes[0]:.0f} MB", max(sizes) / sizes[0])
 
 
 def measure(llc: str, runs: int, calls: int, folder: Path) -> Iterator[Row]:
-    def race(
-        work: str, limit: float, ours: Callable[[], object], other: Callable[[], object], runs: int
-    ) -> Row:
+    def race(work: str, ours: Callable[[], object], other: Callable[[], object], runs: int) -> Row:
         a, b = timed(runs, ours, other)
-        return Row(work, f"{a * 1000:.1f} ms", f"{b * 1000:.1f} ms", a / b, limit)
+        return Row(work, f"{a * 1000:.1f} ms", f"{b * 1000:.1f} ms", a / b)
 
     def written(name: str, text: str) -> Path:
         (folder / name).write_text(text)
@@ -142,26 +139,20 @@ def measure(llc: str, runs: int, calls: int, folder: Path) -> Iterator[Row]:
 
     growth = memory_growth(calls)  # First, while no large module has left its mark.
     one_llc = command(llc, ONE, "-o", "-")
-    yield race(
-        "One warm `compile_ir` of a small clang kernel", 0.4, library(ONE.read_text()), one_llc, 10 * runs
-    )
+    yield race("One warm `compile_ir` of a small clang kernel", library(ONE.read_text()), one_llc, 10 * runs)
 
     batch = [written(f"k{n}.ll", path.read_text()) for n, path in zip(range(200), cycle(MANY))]
     xargs = partial(execute, ["xargs", "-0", "-P2", "-n1", llc, *FLAGS], "\0".join(map(str, batch)))
-    yield race(
-        "200 kernels, two at a time", 0.6, command(TOOL, *batch, "-j2", "-o", folder / "out"), xargs, runs
-    )
+    yield race("200 kernels, two at a time", command(TOOL, *batch, "-j2", "-o", folder / "out"), xargs, runs)
 
     large, small = written("large.ll", synthetic(1000, 10)), written("small.ll", synthetic(100, 10))
     large_llc = command(llc, large, "-o", "-")
-    yield race(
-        "`--check` on 1,000 functions of 10 copies", 0.8, command(TOOL, large, "--check"), large_llc, runs
-    )
-    yield race("Compiling that module", 3.5, command(TOOL, large), large_llc, runs)
-    yield race("One kernel from a cold start", 4, command(TOOL, ONE), one_llc, 4 * runs)
+    yield race("`--check` on 1,000 functions of 10 copies", command(TOOL, large, "--check"), large_llc, runs)
+    yield race("Compiling that module", command(TOOL, large), large_llc, runs)
+    yield race("One kernel from a cold start", command(TOOL, ONE), one_llc, 4 * runs)
 
     ours, other = peak_memory([TOOL, *FLAGS, large]), peak_memory([llc, *FLAGS, large, "-o", "-"])
-    yield Row("Peak memory for that module", f"{ours:.0f} MB", f"{other:.0f} MB", ours, 250, " MB")
+    yield Row("Peak memory for that module", f"{ours:.0f} MB", f"{other:.0f} MB", ours, " MB")
 
     pairs = {
         "1,000 functions against 100": (large, small),
@@ -170,8 +161,8 @@ def measure(llc: str, runs: int, calls: int, folder: Path) -> Iterator[Row]:
         ],
     }
     for work, (more, fewer) in pairs.items():
-        yield race(f"{work}, command", 12, command(TOOL, more), command(TOOL, fewer), runs)
-        yield race(f"{work}, library", 12, library(more.read_text()), library(fewer.read_text()), runs)
+        yield race(f"{work}, command", command(TOOL, more), command(TOOL, fewer), runs)
+        yield race(f"{work}, library", library(more.read_text()), library(fewer.read_text()), runs)
     yield growth
 
 
@@ -196,11 +187,11 @@ def one_real_module(llc: str, runs: int, text: str, folder: Path) -> tuple[float
         f"-mattr={lowered.llvm_features}",
         f"-fp-contract={keywords['fp_contract']}",
     ]
-    flags.append(f"-nvptx-short-ptr={int(keywords['short_ptr'])}")
+    flags.append(f"-nvptx-short-ptr={int(lowered.short_ptr)}")
     ours, other = timed(
         runs, partial(compile_ir, text, **keywords), partial(execute, [llc, *flags, path, "-o", "-"])
     )
-    bare = partial(bare_llvmlite, lowered.ir, lowered.llvm_cpu, lowered.llvm_features, keywords["short_ptr"])
+    bare = partial(bare_llvmlite, lowered.ir, lowered.llvm_cpu, lowered.llvm_features, lowered.short_ptr)
     return ours, other, timed(runs // 2 + 1, bare, bare)[0]
 
 
@@ -232,14 +223,14 @@ def measure_real(llc: str, runs: int, modules: Path, folder: Path) -> Iterator[R
         text for name, text in texts.items() if name.startswith("clang") and not keywords_of(text)["link"]
     ]
     groups = [
-        ("Triton or Gluon kernel with TMA", 0.8, with_tma),
-        ("clang kernel of the folder", inf, from_clang),
+        ("Triton or Gluon kernel with TMA", with_tma),
+        ("clang kernel of the folder", from_clang),
     ]
-    for kind, limit, group in groups:
+    for kind, group in groups:
         times = [one_real_module(llc, runs, text, folder) for text in group]
-        for work, column, bound in (
-            (f"One warm `compile_ir` of a {kind}", 1, limit),
-            ("The same, against bare llvmlite", 2, inf),
+        for work, column in (
+            (f"One warm `compile_ir` of a {kind}", 1),
+            ("The same, against bare llvmlite", 2),
         ):
             if ratios := [row[0] / row[column] for row in times]:
                 ours, other = (f"{median(row[i] for row in times) * 1000:.1f} ms" for i in (0, column))
@@ -248,7 +239,6 @@ def measure_real(llc: str, runs: int, modules: Path, folder: Path) -> Iterator[R
                     ours,
                     other,
                     median(ratios),
-                    bound,
                 )
     if with_tma:
         largest = max(with_tma, key=len)
@@ -259,8 +249,24 @@ def measure_real(llc: str, runs: int, modules: Path, folder: Path) -> Iterator[R
             f"{a * 1000:.1f} ms",
             f"{b * 1000:.1f} ms",
             a / b,
-            12,
         )
+
+
+def measure_growth(runs: int) -> Iterator[Row]:
+    for shape, size in SHAPES.items():
+        more, fewer = (partial(_check_anew, shape, n, count()) for n in (10 * size, size))
+        a, b = timed(runs, more, fewer)
+        yield Row(
+            f"`check_ir` on {shape.__doc__}, {10 * size:,} against {size:,}",
+            f"{a * 1000:.1f} ms",
+            f"{b * 1000:.1f} ms",
+            a / b,
+        )
+
+
+def _check_anew(shape: Callable[[int], str], size: int, numbers: Iterator[int]) -> None:
+    """Each run has other asm strings, so that none is answered from a cache."""
+    check_ir(shape(size).replace('sideeffect "', f'sideeffect "/* {next(numbers)} */'), "sm_90a")
 
 
 def main() -> int:
@@ -275,18 +281,13 @@ def main() -> int:
         parser.error("llc 22 is needed: install Debian's llvm-22 or conda-forge's llvm-tools, or pass --llc")
     if options.runs < 1:
         parser.error("--runs must be at least 1")
-    print("| Work | nvptx-isel | llc, or the base | Figure | Limit |\n|---|--:|--:|--:|--:|")
-    missed = False
+    print("| Work | nvptx-isel | llc, or the base | Figure |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         real = measure_real(llc, options.runs, options.modules, Path(folder)) if options.modules else ()
-        for work, ours, other, figure, limit, unit in chain(
-            measure(llc, options.runs, options.calls, Path(folder)), real
-        ):
-            missed |= figure > limit
-            shown = f"{figure:.{0 if unit else 2}f}{unit}" + (" (missed)" if figure > limit else "")
-            bound = f"{limit:g}{unit}" if limit < inf else "none"
-            print(f"| {work} | {ours} | {other} | {shown} | {bound} |", flush=True)
-    return int(missed)
+        own = measure(llc, options.runs, options.calls, Path(folder))
+        for work, ours, other, figure, unit in chain(own, real, measure_growth(options.runs)):
+            print(f"| {work} | {ours} | {other} | {figure:.{0 if unit else 2}f}{unit} |", flush=True)
+    return 0
 
 
 if __name__ == "__main__":

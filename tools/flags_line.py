@@ -18,7 +18,7 @@ def keywords_of(text: str) -> dict[str, Any]:
     return {
         "cpu": values.get("mcpu"),
         "ptx": values.get("mattr"),
-        "short_ptr": "nvptx-short-ptr" in line,
+        "short_ptr": "nvptx-short-ptr" in line or None,
         "fp_contract": values.get("fp-contract", "on"),
         "link": re.findall(r"-link[= ](\S+)", line),
         "optimize": "-optimize" in line,

@@ -1,8 +1,8 @@
-"""Fuzz the IR reader or the table loader with atheris (pip install atheris).
+"""Fuzz a parser or an evaluator with atheris (pip install atheris).
 
-    python tools/fuzz.py reader -max_total_time=600
-    python tools/fuzz.py tables -max_total_time=600
+    python tools/fuzz.py SUBJECT -max_total_time=600
 
+The subjects are `ir` (the parser and every phase before LLVM), `values`, `ptx` and `tables`.
 Any exception but CompileError is a finding, and so is an input that takes ten seconds. Further
 flags go to libFuzzer, which saves a finding in the current directory.
 """
@@ -13,23 +13,32 @@ import random
 import re
 import sys
 import tempfile
-import tomllib
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
 import atheris
 
 with atheris.instrument_imports(include=["nvptx_isel"]):
-    from nvptx_isel import CompileError, Tables, check_ir, describe_intrinsic, list_intrinsics, upgrade_ir
-    from nvptx_isel.options import make_options
-    from nvptx_isel.steps.libraries import with_libraries
-    from nvptx_isel.steps.match import match_module
-    from nvptx_isel.steps.prepare import prepare
-    from nvptx_isel.steps.read import read_source
-    from nvptx_isel.steps.select import select
-    from nvptx_isel.steps.warn import find_hazards
-    from nvptx_isel.tables import load
+    from nvptx_isel import (
+        CompileError,
+        Tables,
+        check_ir,
+        compile_ir,
+        describe_intrinsic,
+        list_intrinsics,
+        upgrade_ir,
+    )
+    from nvptx_isel.analysis.calls import Given
+    from nvptx_isel.analysis.module import Analysis
+    from nvptx_isel.generate.prepare import prepare
+    from nvptx_isel.hazards.module import Hazards
+    from nvptx_isel.ir.module import parse
+    from nvptx_isel.ir.source import Source
+    from nvptx_isel.options import Options
+    from nvptx_isel.ptx.asm import Asm
+    from nvptx_isel.ptx.module import Module
+    from nvptx_isel.reports.launch import launches
+    from nvptx_isel.select.target import select
 
 ROOT = Path(__file__).parent.parent
 _TOKEN = re.compile(rb'[-\w.$%@!#]+|"[^"\n]*"|\s+|.', re.S)
@@ -37,18 +46,45 @@ _SEPARATOR = b"\n#---\n"
 """Between the intrinsics file and the patterns file of one input."""
 
 
-def fuzz_reader(data: bytes) -> None:
-    """Every step that reads text. LLVM's own parser is not the subject, so no worker runs."""
-    source = data.decode(errors="surrogateescape")
+def fuzz_ir(data: bytes) -> None:
+    text = data.decode(errors="surrogateescape")
     with suppress(CompileError):
-        upgrade_ir(source)
+        upgrade_ir(text)
     with suppress(CompileError):
-        options = make_options(load.built_in(), "sm_107f", short_ptr=bool(len(data) % 2), align_shared=True)
-        module = match_module(read_source(source, None, 1), options.model)
-        selected = select(with_libraries(module, options), options)
-        find_hazards(selected, None, options)
+        module, options = parse(Source(text, "fuzz.ll")), Options("sm_107f", short_ptr=bool(len(data) % 2))
+        assert module.printed().text == text
+        selected = select(module, options)
+        hazards = Hazards(selected, options)
+        hazards.warnings()
         if selected.target and not selected.has_errors:
-            prepare(selected, selected.target, options)
+            prepare(selected, selected.target, options, hazards.alignments.edits)
+
+
+def fuzz_values(data: bytes) -> None:
+    """Ask the analysis about every operand."""
+    with suppress(CompileError):
+        analysis = Analysis(parse(Source(data.decode(errors="surrogateescape"), "fuzz.ll")), False)
+        for function in analysis.module.functions:
+            values, places, addresses = analysis.of(function)
+            for operand in (
+                one for instruction in function.body.instructions() for one in instruction.operands
+            ):
+                places.of(values.of(operand))
+                addresses.of(Given(operand))
+                values.lanes(operand)
+
+
+def fuzz_ptx(data: bytes) -> None:
+    """As a module, and as inline asm. The parser refuses no text."""
+    text = data.decode(errors="replace")
+    launches(text, "sm_90a")
+    for function in Module(text).functions.values():
+        for statement in function.body.statements:
+            function.body.targets(statement)
+    asm = Asm(text, "=r,r,*m")
+    for index, statement in enumerate(asm.statements):
+        for value in statement.operands.values:
+            asm.origin(value, index)
 
 
 def fuzz_tables(data: bytes) -> None:
@@ -66,10 +102,17 @@ def fuzz_tables(data: bytes) -> None:
             check_ir(call, "sm_107f", tables=tables)
 
 
+TARGETS = {"ir": fuzz_ir, "values": fuzz_values, "ptx": fuzz_ptx, "tables": fuzz_tables}
+
+
 def _seeds(subject: str) -> list[bytes]:
-    if subject == "reader":
+    if subject in ("ir", "values"):
+        paths = sorted((ROOT / "tests").rglob("*.ll"))
+        return [path.read_bytes() for path in paths if path.stat().st_size < 7000]
+    if subject == "ptx":
         return [
-            path.read_bytes() for path in sorted((ROOT / "tests").rglob("*.ll")) if path.stat().st_size < 7000
+            compile_ir(path, "sm_107a").ptx.encode()
+            for path in sorted((ROOT / "tests/kernels").glob("clang*.ll"))
         ]
     folders = [
         (ROOT, "bulk.toml"),
@@ -82,13 +125,13 @@ def _seeds(subject: str) -> list[bytes]:
     pairs.append(
         [(ROOT / "intrinsics/respell.toml").read_bytes(), (ROOT / "patterns/hazards.toml").read_bytes()]
     )
-    pairs.append([b"version = 1", (ROOT / "patterns/targets.toml").read_bytes()])
+    pairs.append([b"version = 2", (ROOT / "patterns/targets.toml").read_bytes()])
     return [_SEPARATOR.join(pair) for pair in pairs]
 
 
 def main() -> None:
     subject, *flags = sys.argv[1:] or [""]
-    if subject not in ("reader", "tables"):
+    if subject not in TARGETS:
         sys.exit(__doc__)
     seeds = _seeds(subject)
     vocabulary = sorted({token for seed in seeds for token in _TOKEN.findall(seed)})
@@ -113,13 +156,13 @@ def main() -> None:
         tokens[at : at + dice.choice([0, 1, 1, 1, 5])] = dice.choice(choices)
         return b"".join(tokens)[:size]
 
-    tomllib.loads = lru_cache(32)(tomllib.loads)  # The built-in files are read again for every input.
     with tempfile.TemporaryDirectory() as corpus:
         for number, seed in enumerate(seeds):
             Path(corpus, str(number)).write_bytes(seed)
-        target = fuzz_reader if subject == "reader" else fuzz_tables
         atheris.Setup(
-            [sys.argv[0], corpus, "-timeout=10", "-max_len=16000", *flags], target, custom_mutator=mutate
+            [sys.argv[0], corpus, "-timeout=10", "-max_len=16000", *flags],
+            TARGETS[subject],
+            custom_mutator=mutate,
         )
         atheris.Fuzz()
 

@@ -24,28 +24,20 @@ from typing import NamedTuple
 ROOT = Path(__file__).parent.parent
 _SECONDS = 120
 _WARNINGS = ["tests/hazards", "tests/test_diagnostics.py"]
+_PHASES = ["tests/select", "tests/lower", "tests/generate"]
 
 # An area, its files, and its tests.
 AREAS = {
     "hazards": (
         "nvptx_isel/hazards/**/*.py",
-        [*_WARNINGS, "tests/steps/test_asm.py", "tests/reports/test_reports.py"],
+        [*_WARNINGS, "tests/select/test_asm.py", "tests/reports/test_reports.py"],
     ),
-    "errata": (
-        "nvptx_isel/steps/errata/*.py",
-        ["tests/steps/errata", "--ignore=tests/steps/errata/test_stock_llvm.py"],
-    ),
-    "steps": (
-        "nvptx_isel/steps/*.py",
-        [
-            "tests/test_diagnostics.py",
-            "tests/steps",
-            "--ignore=tests/steps/errata",
-            "tests/test_kernels.py",
-            "tests/tables/test_tables.py",
-            "tests/hazards/protocol",
-        ],
-    ),
+    "analysis": ("nvptx_isel/analysis/*.py", [*_WARNINGS, "tests/analysis"]),
+    "errata": ("nvptx_isel/errata/*.py", ["tests/errata", "--ignore=tests/errata/test_stock_llvm.py"]),
+    **{
+        phase: (f"nvptx_isel/{phase}/*.py", ["tests/test_diagnostics.py", *_PHASES, "tests/test_kernels.py"])
+        for phase in ("select", "lower", "generate")
+    },
     "rules": ("patterns/hazards.toml", _WARNINGS),
 }
 _OPPOSITES: dict[type[ast.AST], type[ast.AST]] = {

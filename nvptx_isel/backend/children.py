@@ -1,23 +1,18 @@
 """Every child process that is alive, so that none outlives the host."""
 
-from __future__ import annotations
-
 import atexit
 import os
+from typing import Protocol
 
 
-class Child:
-    """A process that is listed from its start until `stop`."""
-
-    def stop(self) -> object:
-        raise NotImplementedError
-
-    def forget(self) -> object:
-        """Let go of the process without ending it."""
-        raise NotImplementedError
+class Child(Protocol):
+    def stop(self) -> object: ...
 
 
 living: set[Child] = set()
+"""A child is listed from its start until its `stop`."""
+
+_inherited: list[Child] = []
 
 
 def stop_all() -> None:
@@ -25,11 +20,11 @@ def stop_all() -> None:
         child.stop()
 
 
-def _forget_all() -> None:
-    """In a forked host the children are still its parent's."""
-    for child in list(living):
-        child.forget()
+def _disown() -> None:
+    """In a forked host the children are still its parent's. Even freeing one would touch its pipes."""
+    _inherited.extend(living)
+    living.clear()
 
 
 atexit.register(stop_all)
-os.register_at_fork(after_in_child=_forget_all)
+os.register_at_fork(after_in_child=_disown)

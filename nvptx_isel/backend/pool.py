@@ -1,46 +1,38 @@
 """Lend a worker to each request. No option of one module reaches the next."""
 
-from __future__ import annotations
-
-import _thread
 import os
+import threading
 import time
 
 from .process import Reply, Worker
 
-_STICKY = frozenset(
-    ["nvptx-fma-level", "nvptx-prec-divf32", "nvptx-prec-sqrtf32", "opt-disable", "expand-fp-convert-bits"]
-)
+_STICKY = frozenset(["nvptx-fma-level", "nvptx-prec-divf32", "nvptx-prec-sqrtf32"])
 """LLVM cannot unset these, so a worker that has had one serves only requests that set it too."""
 _MOST_IDLE = 3
 _RETIRE_AFTER_BYTES = 32 << 20
 """LLVM's heap stays as large as its largest module made it, so a well-used worker makes way."""
 
 _idle: list[Worker] = []
-_lock = _thread.allocate_lock()
+_lock = threading.Lock()
 
 
 class Job:
     """A call of a method of `worker.Compiler`, which runs while the host does something else.
 
-    `settings` are LLVM's options. Any worker will do for a call that generates no code. After the
-    last job the worker ends by itself, so the host need not wait for the system to free its memory.
+    `settings` are LLVM's options. Any worker will do for a call that generates no code.
     """
 
-    def __init__(
-        self, call: tuple[object, ...], timeout: float, settings: dict[str, str], is_last: bool = False
-    ) -> None:
-        self._is_last = is_last
+    def __init__(self, call: tuple[object, ...], timeout: float, settings: dict[str, str]) -> None:
         self._request = settings, *call
         self._sticky = _STICKY.intersection(settings) if call[0] == "compile" else None
         self._deadline = time.monotonic() + timeout
         self._worker: Worker | None = None
         self._reply: Reply | None = None
 
-    def __enter__(self) -> Job:
+    def __enter__(self) -> "Job":
         try:
             self._worker = _take(self._sticky)
-            self._worker.send(self._request, self._deadline, self._is_last)
+            self._worker.send(self._request)
         except OSError as error:
             self._reply = Reply("died", f"it could not start: {error.strerror}", "")
         except BaseException:
@@ -59,7 +51,7 @@ class Job:
         if not worker:
             return
         is_sound = reply and reply.status not in ("died", "timeout")
-        if is_sound and not self._is_last and worker.served < _RETIRE_AFTER_BYTES:
+        if is_sound and worker.served < _RETIRE_AFTER_BYTES:
             with _lock:
                 _idle.append(worker)
         else:
@@ -102,7 +94,7 @@ def _take(sticky: frozenset[str] | None) -> Worker:
 def _unlock() -> None:
     """A fork copies the lock as some other thread held it."""
     global _lock
-    _lock = _thread.allocate_lock()
+    _lock = threading.Lock()
 
 
 os.register_at_fork(after_in_child=_unlock)

@@ -1,7 +1,5 @@
 """Run NVIDIA's assembler, and read what it says."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil
@@ -15,14 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..diagnostics import CompileError, Diagnostic, about_file
-from ..regexes import regex
-from .children import Child, living
+from ..ptx.module import Module
+from .children import living
 from .toolkit import find_ptxas
 
 _INSTALL = "pip install 'nvidia-cuda-nvcc>=13.5' (the cubin extra) has a ptxas for PTX 9.5"
-_TOO_OLD = regex(r"Unsupported \.version|is not defined for option 'gpu-name'|Unsupported \.target")
-_NEEDS_VERSION = regex(r"requires PTX ISA (?:\.?version )?(\d+\.\d)")
-_VERSION = regex(r"^\.version (\S+)", re.M)
+_TOO_OLD = re.compile(r"Unsupported \.version|is not defined for option 'gpu-name'|Unsupported \.target")
+_NEEDS_VERSION = re.compile(r"requires PTX ISA (?:\.?version )?(\d+\.\d)")
 _ELF_HEADER = struct.Struct("<32xQQ6xHHHH2x")
 _RENAMED = {"sm_101": "sm_110"}
 """CUDA 13 knows these targets only by a new name."""
@@ -48,7 +45,7 @@ class Cubin:
     """ptxas's warnings."""
 
 
-class _Run(Child):
+class _Run:
     """ptxas in a folder of its own. It may be a script, so its whole process group is stopped."""
 
     def __init__(self) -> None:
@@ -69,11 +66,8 @@ class _Run(Child):
         log = self._process.communicate(timeout=min(timeout, 1e6))[0]
         return self._process.returncode, log.replace(self.folder + os.sep, "")
 
-    def forget(self) -> None:
-        living.discard(self)
-
     def stop(self) -> None:
-        self.forget()
+        living.discard(self)
         if self._process and self._process.returncode is None:
             with suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
@@ -113,7 +107,7 @@ def assemble(
     try:
         status, log, data = _run(command, ptx, timeout)
         if status and may_raise_version and (wanted := _NEEDS_VERSION.findall(log)):
-            ptx = _VERSION.sub(f".version {max(wanted, key=float)}", ptx, count=1)
+            ptx = Module(ptx).with_settings({"version": max(wanted, key=float)})
             status, log, data = _run(command, ptx, timeout)
     except (OSError, ValueError) as problem:
         reason = problem.strerror if isinstance(problem, OSError) else problem
@@ -132,7 +126,7 @@ def assemble(
         :10
     ]
     if _TOO_OLD.search(log):
-        version = "".join(_VERSION.findall(ptx)[:1])
+        version = Module(ptx).settings.get("version")
         advice = _INSTALL if int(plain[3:]) >= 75 else "targets before sm_75 need the ptxas of CUDA 12"
         raise error(
             f"{program} does not know {cpu} at PTX {version}: it is too old, or too new", said, advice

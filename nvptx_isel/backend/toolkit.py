@@ -1,7 +1,5 @@
 """Find the parts of NVIDIA's toolkit that the optional extras install."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys

@@ -1,26 +1,21 @@
 """The child process: it parses, verifies, links, optimises and compiles with llvmlite.
 
-It runs as a script and imports nothing from this package. Requests come on standard input and
-replies leave on standard output, each a length and a marshalled tuple. Whatever LLVM prints goes
-to standard error, which the parent reads.
+It runs as a script and imports nothing from this package. Requests come on standard input and replies leave
+on standard output, each a marshalled tuple. Whatever LLVM prints goes to standard error.
 """
 
-from __future__ import annotations
-
-import _thread
-import gc
 import marshal
 import os
 import resource
-import select
 import sys
+import threading
+import time
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from llvmlite import binding as llvm
 
-    Machine = tuple[str, str, str, int]
-    """A triple, a processor, its features and the -O level."""
+Machine = tuple[str, str, str, int]
+"""A triple, a processor, its features and the -O level."""
 
 
 class Refusal(Exception):
@@ -29,20 +24,15 @@ class Refusal(Exception):
 
 def watch(parent: int) -> None:
     """End with the parent, even in the middle of a compilation."""
-    hang_up = select.poll()
-    hang_up.register(0, 0)
-    while not hang_up.poll(500) and os.getppid() == parent:
-        pass
+    while os.getppid() == parent:
+        time.sleep(0.5)
     os._exit(0)
 
 
 class Compiler:
     def __init__(self) -> None:
-        from llvmlite import binding
-
-        binding.initialize_all_targets()
-        binding.initialize_all_asmprinters()
-        self.llvm = binding
+        llvm.initialize_all_targets()
+        llvm.initialize_all_asmprinters()
         self._settings: dict[str, str] = {}
         self._owned: list[Any] = []
 
@@ -50,9 +40,9 @@ class Compiler:
         for name, value in settings.items():
             if self._settings.get(name) != value:
                 self._settings[name] = value
-                self.llvm.set_option("nvptx-isel", f"--{name}={value}")
+                llvm.set_option("nvptx-isel", f"--{name}={value}")
         # A context never frees its types and constants, so each request gets its own.
-        self._context = self._own(self.llvm.create_context())
+        self._context = self._own(llvm.create_context())
         try:
             return "ok", getattr(self, action)(*arguments)
         except Refusal as refusal:
@@ -68,7 +58,7 @@ class Compiler:
             self._owned.pop().close()
 
     def _parse(self, code: str | bytes) -> Any:
-        parse = self.llvm.parse_assembly if isinstance(code, str) else self.llvm.parse_bitcode
+        parse = llvm.parse_assembly if isinstance(code, str) else llvm.parse_bitcode
         try:
             return self._own(parse(code, self._context))
         except RuntimeError as error:
@@ -85,12 +75,12 @@ class Compiler:
     def _machine(self, machine: Machine) -> Any:
         """A machine numbers call sites across modules, so each module gets its own."""
         triple, cpu, features, opt = machine
-        target = self.llvm.Target.from_triple(triple)
+        target = llvm.Target.from_triple(triple)
         return self._own(target.create_target_machine(cpu, features, opt, codemodel="default"))
 
     def _pass_builder(self, machine: Machine) -> Any:
-        tuning = self._own(self.llvm.create_pipeline_tuning_options(speed_level=machine[3]))
-        return self._own(self.llvm.create_pass_builder(self._machine(machine), tuning))
+        tuning = self._own(llvm.create_pipeline_tuning_options(speed_level=machine[3]))
+        return self._own(llvm.create_pass_builder(self._machine(machine), tuning))
 
     def disassemble(self, bitcode: bytes) -> str:
         return str(self._parse(bitcode))
@@ -112,7 +102,7 @@ class Compiler:
         module, builder = self._read(text), self._pass_builder(machine)
         if libraries:
             self._link(module, libraries)
-            passes = self._own(self.llvm.create_new_module_pass_manager())
+            passes = self._own(llvm.create_new_module_pass_manager())
             passes.add_always_inliner_pass()
             passes.add_global_dead_code_eliminate_pass()
             passes.run(module, builder)
@@ -152,7 +142,7 @@ class Compiler:
         for function in module.functions:
             if not function.is_declaration:
                 function.add_function_attribute("alwaysinline")
-        passes = self._own(self.llvm.create_new_module_pass_manager())
+        passes = self._own(llvm.create_new_module_pass_manager())
         passes.add_sroa_pass()
         for _ in range(2):  # A call through a pointer may become a direct one.
             passes.add_always_inliner_pass()
@@ -164,22 +154,17 @@ class Compiler:
         return str(module)
 
 
-def main(parent: str, memory: str, *paths: str) -> None:
-    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+def main(parent: str, memory: str) -> None:
+    requests, replies = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     soft, hard = resource.getrlimit(resource.RLIMIT_AS)
     if sys.platform == "linux" and not 0 <= soft <= int(memory):
         resource.setrlimit(resource.RLIMIT_AS, (int(memory), hard))
-    _thread.start_new_thread(watch, (int(parent),))
-    sys.path += paths
-    gc.disable()  # Importing leaves next to no garbage.
+    threading.Thread(target=watch, args=[int(parent)], daemon=True).start()
     compiler = Compiler()
-    gc.freeze()
-    gc.enable()
-    while size := int.from_bytes(requests.read(8)):
-        reply = marshal.dumps(compiler.serve(*marshal.loads(requests.read(size))))
-        replies.write(len(reply).to_bytes(8) + reply)
+    while requests.peek():
+        marshal.dump(compiler.serve(*marshal.load(requests)), replies)
         replies.flush()
         compiler.tidy()
     os._exit(0)  # Freeing LLVM piece by piece would be slow.

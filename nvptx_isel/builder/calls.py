@@ -1,7 +1,5 @@
 """Declare a form's intrinsic and call it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from llvmlite import ir

@@ -1,7 +1,5 @@
 """Find the form in the tables that takes some named operands, or say why none does."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias

@@ -1,16 +1,14 @@
 """Tensor copies with named operands."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from llvmlite import ir
 
-from ..api import TablesLike, model_of
 from ..diagnostics import usage_error
 from ..options import read_target
 from ..tables.forms import Form, Hole
+from ..tables.load import TablesLike, model_of
 from .calls import call, cast, check_target
 from .choose import Operand, Operands, choose
 from .inline import Input, emit, literal_or_register, register

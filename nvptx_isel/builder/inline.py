@@ -1,7 +1,5 @@
 """Inline PTX whose constraints come from the types of its values."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -10,11 +8,11 @@ from llvmlite import ir
 
 from ..diagnostics import listed, usage_error
 from ..ir.asm import constraint
-from ..ir.syntax import quote
-from ..regexes import regex
+from ..ir.parse.values import parse_type
+from ..ir.values import quote
 from .values import check_position, described, integer, type_name, type_of
 
-_PLACEHOLDER_OR_DOLLAR = regex(r"\{\$((?:rw|r|w)?\d+)\}|\$")
+_PLACEHOLDER_OR_DOLLAR = re.compile(r"\{\$((?:rw|r|w)?\d+)\}|\$")
 
 
 class Input(NamedTuple):
@@ -99,7 +97,7 @@ def _letter(label: str, value: ir.Value, short_ptr: bool) -> str:
 def _letter_of_type(label: str, type_: ir.Type, short_ptr: bool) -> str:
     if not isinstance(type_, ir.Type):
         raise usage_error(f"{label} must be an llvmlite type, such as ir.IntType(32)")
-    letter = constraint(type_name(type_), short_ptr)
+    letter = constraint(parse_type(type_name(type_)), short_ptr)
     if not letter:
         advice = "PTX registers hold i1, i16, i32, i64, i128, half, float, double and pointers"
         raise usage_error(f"{label} is {type_}, which fits no register", advice)

@@ -1,17 +1,15 @@
 """Call any intrinsic of the tables."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from llvmlite import ir
 
-from ..api import TablesLike, model_of
 from ..diagnostics import UsageError, listed, usage_error
 from ..options import read_target
 from ..reports.catalog import choose_form, find_signatures
 from ..tables.forms import Form
+from ..tables.load import TablesLike, model_of
 from ..tables.model import Model
 from ..tables.signatures import Signature, Slot
 from .calls import call, check_target

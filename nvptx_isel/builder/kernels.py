@@ -1,14 +1,12 @@
 """What every kernel with tensor copies needs round them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from math import prod
 
 from llvmlite import ir
 
 from ..diagnostics import usage_error
-from ..ir.header import TRIPLE
+from ..select.header import TRIPLE
 from .intrinsics import call_intrinsic
 from .values import check_position, described, type_of
 

@@ -1,11 +1,9 @@
 """Between llvmlite's types and values and the tables' type names."""
 
-from __future__ import annotations
-
 from llvmlite import ir
 
 from ..diagnostics import listed, usage_error
-from ..ir.syntax import address_space, vector
+from ..ir.parse.values import parse_type
 from ..tables.signatures import Slot
 
 
@@ -38,12 +36,12 @@ def type_name(type_: ir.Type) -> str:
 
 
 def named_type(name: str) -> ir.Type:
-    space, (lanes, element) = address_space(name), vector(name)
-    if space is not None:
-        return ir.PointerType(addrspace=space)
-    if lanes:
-        return ir.VectorType(named_type(element), lanes)
-    return _FLOATS[name] if name in _FLOATS else ir.IntType(int(name[1:]))
+    type_ = parse_type(name)
+    if type_.space is not None:
+        return ir.PointerType(addrspace=type_.space)
+    if type_.lanes:
+        return ir.VectorType(named_type(type_.scalar), type_.lanes)
+    return _FLOATS[name] if name in _FLOATS else ir.IntType(type_.bits)
 
 
 def type_of(value: object) -> str | None:

@@ -1,20 +1,19 @@
 """Read the command line, which takes llc's flags and a C compiler's warning options."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import re
 import shlex
 from collections.abc import Sequence
-from typing import NoReturn
+from dataclasses import fields
+from typing import Any, NoReturn
 
 from ..backend.toolkit import find_libdevice, find_ptxas
 from ..diagnostics import did_you_mean, usage_error
-from ..ir.header import ONLY_64_BITS, usable_triple
 from ..limits import MAX_TABLE_BYTES
-from ..options import WARNINGS, Options, make_options, read_version, read_warnings, with_code
-from ..tables.load import load
+from ..options import WARNINGS, Options, read_version, read_warnings
+from ..select.header import ONLY_64_BITS, usable_triple
+from ..tables.load import Tables, model_of
 from . import flags
 
 _HELP = "nvptx-isel --help lists the options"
@@ -24,17 +23,17 @@ _QUOTED_OR_COMMENT = re.compile(r"""(?P<quoted>'[^']*'|"(?:[^"\\]|\\.)*"|\\.#?)|
 
 
 class Arguments(argparse.Namespace):
+    """It also has each field of `Options` that a flag sets as it is."""
+
     files: list[str]
     option_files: list[str]
     mcpu: str | None
     mattr: list[str]
     mtriple: str | None
     march: str | None
-    opt: int
     output: str | None
-    nvptx_short_ptr: bool
+    short_ptr: bool | None
     target_abi: str
-    verify_machineinstrs: bool
     emit: str
     check: bool
     explain: bool
@@ -42,23 +41,14 @@ class Arguments(argparse.Namespace):
     describe: str | None
     targets: bool
     format: str
-    align_shared: bool
     tables: list[str]
     ptxas: str | None
     jobs: int
-    timeout: float
     warnings: list[str]
     help: bool
     version: bool
-    optimize: bool
     link: list[str]
     ptxas_options: list[str]
-    fp_contract: str
-    nvptx_fma_level: int | None
-    nvptx_prec_divf32: int | None
-    nvptx_prec_sqrtf32: bool | None
-    denormal_fp_math_f32: str | None
-    asm_verbose: bool
 
 
 class _Parser(argparse.ArgumentParser):
@@ -153,7 +143,7 @@ def parse(argv: Sequence[str]) -> Arguments:
         advice = did_you_mean("--" + word.lstrip("-").partition("=")[0], flags.LONG)
         raise usage_error(f"unknown option {word}", *advice, _HELP)
     for name, is_on in switched.items():
-        setattr(arguments, name[2:].replace("-", "_"), is_on)
+        setattr(arguments, flags.LONG[name].get("dest", name[2:].replace("-", "_")), is_on)
     arguments.files += argv[cut + 1 :]
     if arguments.jobs < 1:
         raise usage_error(f"-j takes a positive number, not {arguments.jobs}")
@@ -168,7 +158,8 @@ def wants_json(argv: Sequence[str]) -> bool:
 
 
 def read_options(arguments: Arguments) -> Options:
-    model = load(arguments.tables)
+    tables = Tables(*arguments.tables)
+    model = model_of(tables)
     cpu, versions = arguments.mcpu, []
     for feature in filter(None, (feature.strip() for text in arguments.mattr for feature in text.split(","))):
         if feature.removeprefix("+").startswith("ptx"):
@@ -179,40 +170,23 @@ def read_options(arguments: Arguments) -> Options:
             raise usage_error(
                 f"-mattr cannot take {feature!r}", "it sets the PTX version, as in -mattr=+ptx94"
             )
-    as_errors, ignored = _read_warning_flags(arguments.warnings)
-    options = make_options(
-        model,
-        cpu,
-        max(versions, default=None),
-        arguments.nvptx_short_ptr or bool(arguments.target_abi),
-        arguments.opt,
-        arguments.align_shared,
-        as_errors,
-        ignored,
-        arguments.timeout,
-    )
-    options = with_code(
-        options,
-        link=arguments.link,
-        optimize=arguments.optimize,
-        asm_verbose=arguments.asm_verbose,
-        fp_contract=arguments.fp_contract,
-        prec_divf32=arguments.nvptx_prec_divf32,
-        prec_sqrtf32=arguments.nvptx_prec_sqrtf32,
-        fma_level=arguments.nvptx_fma_level,
-        denormal_fp_math_f32=arguments.denormal_fp_math_f32,
-    )
     triples = [_read_triple(text) for text in (arguments.march, arguments.mtriple) if text]
-    return options._replace(
-        triple=triples[-1] if triples else None, verify_machine=arguments.verify_machineinstrs
-    )
+    given: dict[str, Any] = vars(arguments) | {
+        "cpu": cpu,
+        "ptx": max(versions, default=None),
+        "short_ptr": True if arguments.target_abi else arguments.short_ptr,
+        "tables": tables,
+        "triple": triples[-1] if triples else None,
+        **_read_warning_flags(arguments.warnings),
+    }
+    return Options(**{field.name: given[field.name] for field in fields(Options)})
 
 
 def also_read(arguments: Arguments, options: Options) -> list[str]:
     """The files that the command reads beside its inputs."""
     libraries = [find_libdevice() if name == "libdevice" else name for name in arguments.link]
     assembler = (arguments.ptxas or find_ptxas()) if arguments.emit == "cubin" else None
-    files = [*arguments.option_files, *libraries, *options.model.formats, assembler]
+    files = [*arguments.option_files, *libraries, *options.model.files, assembler]
     return [file for file in files if file]
 
 
@@ -224,10 +198,10 @@ def _read_triple(text: str) -> str:
     return triple
 
 
-def _read_warning_flags(given: list[str]) -> tuple[set[str], set[str]]:
-    """The warnings that are errors, and those that are off. A later flag wins, and so does a narrower one."""
+def _read_warning_flags(given: list[str]) -> dict[str, set[str]]:
+    """The options `werror`, `ignore` and `warn`. A later flag wins, and so does a narrower one."""
     fatal: dict[str, bool] = {}
-    ignored: set[str] = set()
+    ignored, named = set[str](), set[str]()
     for flag in given:
         name, is_on = flag.removeprefix("no-"), not flag.startswith("no-")
         if name == "error":
@@ -239,6 +213,8 @@ def _read_warning_flags(given: list[str]) -> tuple[set[str], set[str]]:
             fatal |= dict.fromkeys(codes, is_on)
         if is_on and not everything:
             ignored -= codes
+            named |= codes
         elif not is_on and not name.startswith("error="):
             ignored |= codes
-    return {code for code in WARNINGS if fatal.get(code, fatal.get(""))}, ignored
+    errors = {code for code in WARNINGS if fatal.get(code, fatal.get(""))}
+    return {"werror": errors, "ignore": ignored, "warn": named}

@@ -1,78 +1,21 @@
 """Work on several files at a time, in forked copies of the command. Threads would queue for Python's lock."""
 
-from __future__ import annotations
-
+import multiprocessing
 import os
-import pickle
-import select
 import signal
-import traceback
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..backend import children
 
 Result = TypeVar("Result")
 
-
-class _Copy(children.Child):
-    """It reads the number of a task, writes the result, and waits for the next."""
-
-    def __init__(self, work: Callable[[int], object]) -> None:
-        self.task = 0
-        ends: list[int] = []
-        try:
-            for _ in range(2):
-                ends += os.pipe()
-            self._pid = os.fork()
-        except OSError:
-            for end in ends:
-                os.close(end)
-            raise
-        tasks, self._tasks, self.results, results = ends
-        if not self._pid:
-            self._close()
-            _serve(work, tasks, results)
-        os.close(tasks)
-        os.close(results)
-        children.living.add(self)
-
-    def _close(self) -> None:
-        os.close(self._tasks)
-        os.close(self.results)
-
-    def give(self, task: int) -> None:
-        self.task = task
-        with suppress(BrokenPipeError):  # Reading its result shows that it is gone.
-            os.write(self._tasks, task.to_bytes(8))
-
-    def forget(self) -> None:
-        children.living.discard(self)
-        self._close()
-
-    def stop(self) -> None:
-        """The signal lets it stop its own children."""
-        if self in children.living:
-            self.forget()
-            os.kill(self._pid, signal.SIGTERM)
-            os.waitpid(self._pid, 0)
-
-
-def _serve(work: Callable[[int], object], tasks: int, results: int) -> None:
-    try:
-        with open(results, "wb") as stream:
-            while task := os.read(tasks, 8):
-                pickle.dump(work(int.from_bytes(task)), stream)
-                stream.flush()
-    except BrokenPipeError:
-        pass  # The command has ended.
-    except Exception:
-        traceback.print_exc()
-    finally:
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-        children.stop_all()
-        os._exit(0)
+_work: Callable[[int], Any]
+"""In a copy, which inherits it. It could not be pickled."""
 
 
 def in_order(
@@ -80,26 +23,48 @@ def in_order(
 ) -> Iterator[Result]:
     """The result of each task from 0. `lost` gives one for a task whose process was killed."""
     children.stop_all()  # Each copy starts a worker of its own.
-    waiting, busy, done = list(reversed(range(count))), dict[int, _Copy](), dict[int, Result]()
-    events = select.poll()
-    with suppress(OSError):  # Fewer will do.
-        for _ in range(jobs):
-            copy = _Copy(work)
-            copy.give(waiting.pop())
-            busy[copy.results] = copy
-            events.register(copy.results, select.POLLIN)
-    for task in range(count):
-        while task not in done and busy:
-            for end, _ in events.poll():
-                copy = busy[end]
-                try:
-                    with open(end, "rb", closefd=False) as stream:
-                        done[copy.task] = pickle.load(stream)
-                    if waiting:
-                        copy.give(waiting.pop())
-                        continue
-                except (EOFError, pickle.UnpicklingError):
-                    done[copy.task] = lost(copy.task)
-                events.unregister(end)
-                busy.pop(end).stop()
-        yield done.pop(task) if task in done else work(task)
+    done = 0
+    with suppress(OSError):  # No more processes can be made.
+        while done < count:
+            for result in _until_a_death(work, range(done, count), jobs):
+                done += 1
+                yield result
+            if done < count:  # A death breaks the whole pool. Run alone, a task shows if it was the cause.
+                results = list(_until_a_death(work, [done], 1)) or [lost(done)]
+                done += 1
+                yield from results
+    yield from map(work, range(done, count))
+
+
+def _until_a_death(work: Callable[[int], Result], tasks: Sequence[int], jobs: int) -> Iterator[Result]:
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_copy, (work,))
+    try:
+        with suppress(BrokenProcessPool):
+            yield from pool.map(_run, tasks)
+    finally:
+        for copy in multiprocessing.active_children():
+            copy.terminate()
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_copy(work: Callable[[int], object]) -> None:
+    global _work
+    _work = work
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, _end)
+    threading.Thread(target=_end_with_the_command, daemon=True).start()
+
+
+def _run(task: int) -> Any:
+    return _work(task)
+
+
+def _end(*_: object) -> None:
+    children.stop_all()
+    os._exit(1)
+
+
+def _end_with_the_command() -> None:
+    if command := multiprocessing.parent_process():
+        command.join()
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)

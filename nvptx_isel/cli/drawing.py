@@ -1,7 +1,5 @@
 """The pieces from which the reports are drawn, so that they read well at 80 columns."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 

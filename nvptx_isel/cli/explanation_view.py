@@ -1,7 +1,5 @@
 """Draw `--explain`."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -100,7 +98,7 @@ def _uses(uses: Iterable[BarrierUse], with_threads: bool = False) -> str:
 def _protocol(protocol: KernelProtocol) -> Iterator[RenderableType]:
     if not protocol.is_judged:
         yield _heading(f"@{protocol.kernel} was not judged")
-        yield from (printable(f"Line {protocol.opaque_line} is opaque: {protocol.opaque}."), "")
+        yield from (printable(f"The reason is on line {protocol.opaque_line}: {protocol.opaque}."), "")
         return
     yield _heading(f"@{protocol.kernel} was judged" + ("" if protocol.barriers else ", and names no barrier"))
     table = new_table(

@@ -1,7 +1,5 @@
 """The flags of the command, as a table."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..limits import DEFAULT_TIMEOUT
@@ -25,7 +23,7 @@ GENERAL: list[Flag] = [
     ("-O", "-O0 to -O3 (default: -O2)", {"dest": "opt", "type": int, "default": 2, "metavar": "LEVEL"}),
     ("--optimize", "run LLVM's IR optimiser first", _SWITCH),
     ("--link", "link and inline what is used of a file, or of libdevice", _repeated("FILE")),
-    ("--align-shared", "raise shared globals to the alignment that copies need", _SWITCH),
+    ("--align-shared", "only note that a shared global is raised to the alignment that it needs", _SWITCH),
     ("--tables", "lay DIR's tables over the built-in ones", _repeated("DIR")),
     ("--format", "of diagnostics and of the four reports", {"choices": ["text", "json"], "default": "text"}),
     ("--ptxas", "the assembler for --emit cubin", {"metavar": "PATH"}),
@@ -39,18 +37,26 @@ GENERAL: list[Flag] = [
 ]
 
 OF_LLC: list[Flag] = [
-    ("--nvptx-short-ptr", "32-bit shared, constant and local pointers", _SWITCH),
+    (
+        "--nvptx-short-ptr",
+        "32-bit shared, constant and local pointers (default: as the data layout says)",
+        {**_SWITCH, "default": None, "dest": "short_ptr"},
+    ),
     ("--target-abi", "the same", {"choices": ["shortptr", ""], "default": "", "metavar": "shortptr"}),
     ("--mtriple", "overrides the module's triple; must be nvptx64", {"metavar": "TRIPLE"}),
     ("--march", "the same", {"metavar": "nvptx64"}),
     ("--fp-contract", "fast, on or off: when to fuse (default: on)", {"default": "on", "metavar": "WHEN"}),
-    ("--nvptx-fma-level", "0 never fuses, 1 does, 2 does eagerly", {"type": int, "metavar": "N"}),
+    (
+        "--nvptx-fma-level",
+        "0 never fuses, 1 does, 2 does eagerly",
+        {"type": int, "metavar": "N", "dest": "fma_level"},
+    ),
     (
         "--nvptx-prec-divf32",
         "0 approximate, 1 full range, 2 IEEE, 3 IEEE without ftz",
-        {"type": int, "metavar": "N"},
+        {"type": int, "metavar": "N", "dest": "prec_divf32"},
     ),
-    ("--nvptx-prec-sqrtf32", "=0 approximate, =1 IEEE", {**_SWITCH, "default": None}),
+    ("--nvptx-prec-sqrtf32", "=0 approximate, =1 IEEE", {**_SWITCH, "default": None, "dest": "prec_sqrtf32"}),
     ("--denormal-fp-math-f32", "preserve-sign flushes denormals; ieee keeps them", {"metavar": "MODE"}),
     ("--asm-verbose", "=0 leaves out the comments", {**_SWITCH, "default": True}),
     ("--filetype", "only asm; see --emit", {"choices": ["asm"], "metavar": "asm"}),
@@ -78,6 +84,7 @@ warnings:
   -Werror, -Werror=CODE  treat all warnings, or one, as errors; -Wno-error[=CODE] undoes it
   -Wno-CODE, -w          turn one warning off, or all; -WCODE turns one on again
   -Wno-sync              turn off every warning whose code starts with sync-
+  -Wunjudged             warn of each kernel that the sync- rules skip
 
 Long options take one dash or two. @FILE stands for the words in a file.
 Exit status: 0 success, 1 the input has errors, 2 wrong usage.

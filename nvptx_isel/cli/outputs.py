@@ -1,7 +1,5 @@
 """Where each result goes, and writing it there whole or not at all."""
 
-from __future__ import annotations
-
 import io
 import os
 import stat

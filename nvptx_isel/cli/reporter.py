@@ -1,26 +1,23 @@
 """Print diagnostics, and a batch's progress, to standard error."""
 
-from __future__ import annotations
-
+import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from rich.console import Console
+from ..diagnostics import Diagnostic, styled
 
-    from ..diagnostics import Diagnostic
+if TYPE_CHECKING:
+    from rich.console import Console  # rich loads only for a terminal.
 
 JSON_VERSION = 1
 
 
 def as_json(**members: object) -> str:
-    import json
-    from dataclasses import asdict
-
     return json.dumps({"version": JSON_VERSION, **members}, default=asdict, indent=2) + "\n"
 
 
@@ -35,7 +32,7 @@ class Reporter:
         self._members: dict[str, object] = {}
 
     @cached_property
-    def _console(self) -> Console:
+    def _console(self) -> "Console":
         from rich.console import Console
 
         return Console(stderr=True, color_system="auto" if wants_colour(2) else None)
@@ -46,8 +43,6 @@ class Reporter:
         elif os.isatty(2):
             for diagnostic in diagnostics:
                 from rich.text import Text
-
-                from ..diagnostics.record import styled
 
                 self._console.print(Text.assemble(*styled(diagnostic)), soft_wrap=True)
         else:

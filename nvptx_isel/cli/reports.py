@@ -1,30 +1,24 @@
 """`--explain`, `--list`, `--describe` and `--targets`: gather the data, and send it where it goes."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
-from ..diagnostics import CompileError, usage_error
+from rich.console import Console, RenderableType
+
+from ..diagnostics import CompileError, Diagnostic, usage_error
+from ..inputs import Input
+from ..options import Options
 from ..reports import catalog
-from ..reports.explain import Explanation
+from ..reports.explain import explain
 from ..tables.model import Model
-from . import outputs
+from . import explanation_view, outputs, views
 from .arguments import Arguments
 from .reporter import Reporter, as_json, wants_colour
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
-
-    from ..diagnostics import Diagnostic
 
 
 def _drawn(parts: Iterable[RenderableType], descriptor: int | None) -> str:
     """Text for a descriptor, or for a file: 80 columns and no colour, unless it is a terminal."""
-    from rich.console import Console
-
     is_terminal = descriptor is not None and os.isatty(descriptor)
     width = os.get_terminal_size(descriptor).columns if descriptor and is_terminal else 0
     colours = descriptor is not None and wants_colour(descriptor)
@@ -52,8 +46,6 @@ def _deliver(arguments: Arguments, draw: Callable[[], Iterable[RenderableType]],
 
 
 def report_tables(arguments: Arguments, model: Model) -> None:
-    from . import views
-
     if arguments.files:
         advice = [] if arguments.listing is None else ["quote the glob, so that the shell leaves it alone"]
         raise usage_error(f"this report reads no input, but {arguments.files[0]} was given", *advice)
@@ -70,17 +62,19 @@ def report_tables(arguments: Arguments, model: Model) -> None:
         _deliver(arguments, lambda: views.intrinsics(intrinsics), intrinsics=intrinsics)
 
 
-def report_selections(
-    arguments: Arguments, reporter: Reporter, files: list[str], explain: Callable[[str], Explanation]
+def report_modules(
+    arguments: Arguments,
+    options: Options,
+    reporter: Reporter,
+    files: list[str],
+    read: Callable[[str, Options], Input],
 ) -> int:
-    from . import explanation_view
-
     outputs.protect(files, [arguments.output or outputs.STANDARD])
     explanations = []
     diagnostics: list[Diagnostic] = []
     for file in files:
         try:
-            explanations.append(explain(file))
+            explanations.append(explain(read(file, options).module, options))
             diagnostics += explanations[-1].diagnostics
         except CompileError as error:
             diagnostics += error.diagnostics

@@ -3,26 +3,23 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from .. import __version__, pipeline
-from ..diagnostics import CompileError, UsageError, about_file, usage_error
-from ..ir.source import Source
+from ..backend.ptxas import assemble
+from ..diagnostics import CompileError, Diagnostic, UsageError, about_file, usage_error
+from ..inputs import Input, read_file, read_input
 from ..options import Options
-from ..steps.read import read_file, read_source
 from . import outputs
 from .arguments import Arguments, also_read, expand_files, help_text, parse, read_options, wants_json
 from .outputs import STANDARD
 from .reporter import Reporter
 
-if TYPE_CHECKING:
-    from ..diagnostics import Diagnostic
-
 _MOST_JOBS = 256
 
 
 class _Outcome(NamedTuple):
-    diagnostics: tuple["Diagnostic", ...]
+    diagnostics: tuple[Diagnostic, ...]
     failed: bool
 
 
@@ -43,20 +40,14 @@ def run(argv: Sequence[str]) -> int:
         if not arguments.check:
             outputs.protect(also_read(arguments, options), [arguments.output or STANDARD])
         if arguments.listing is not None or arguments.describe is not None or arguments.targets:
-            from .reports import report_tables
+            from .reports import report_tables  # This loads rich.
 
             report_tables(arguments, options.model)
             status = 0
         elif arguments.explain:
-            from .reports import report_selections
+            from .reports import report_modules
 
-            files = _inputs(arguments)
-            status = report_selections(
-                arguments,
-                reporter,
-                files,
-                lambda file: pipeline.explain_module(_read(file, options), options),
-            )
+            status = report_modules(arguments, options, reporter, _inputs(arguments), _read)
         else:
             status = _compile_all(arguments, options, reporter, _inputs(arguments))
     except CompileError as error:
@@ -74,9 +65,13 @@ def _inputs(arguments: Arguments) -> list[str]:
     return list(dict.fromkeys(arguments.files or [STANDARD]))
 
 
-def _read(file: str, options: Options) -> Source:
+def _read(file: str, options: Options) -> Input:
     name = "<stdin>" if file == STANDARD else file
-    return read_source(read_file(0 if file == STANDARD else file, name), name, options.timeout)
+    return read_input(read_file(0 if file == STANDARD else file, name), name, options.timeout)
+
+
+def _is_a_stream(file: str) -> bool:
+    return file == STANDARD or (os.path.exists(file) and not os.path.isfile(file) and not os.path.isdir(file))
 
 
 def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, files: list[str]) -> int:
@@ -88,7 +83,6 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
         arguments.emit == "llvm" and len(files) == 1 and outputs.is_in_place(files[0], destinations[0])
     )
     outputs.protect([*([] if is_in_place else files), *also_read(arguments, options)], destinations)
-    options = options._replace(is_last=len(files) == 1)
 
     def work(task: int) -> _Outcome:
         file, destination = files[task], destinations[task]
@@ -97,9 +91,9 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
             source = _read(file, options)
             if is_in_place and source.is_bitcode:
                 message = "this is bitcode, and the upgraded module is text"
-                raise CompileError(about_file(source.name, "io", message, help=["choose another -o"]))
+                raise CompileError(about_file(source.module.name, "io", message, help=["choose another -o"]))
             if arguments.check:
-                return _Outcome(pipeline.check_module(source, options).diagnostics, False)
+                return _Outcome(pipeline.check_module(source.module, options).diagnostics, False)
             data, diagnostics = _produce(source, arguments, options)
             outputs.write(destination, data, make_folder=destination != arguments.output)
             return _Outcome(diagnostics, False)
@@ -113,8 +107,8 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
 
     failed, jobs = False, min(arguments.jobs, len(files), _MOST_JOBS)
     outcomes: Iterator[_Outcome] = map(work, range(len(files)))
-    if jobs > 1:
-        from .batch import in_order
+    if jobs > 1 and not any(map(_is_a_stream, files)):  # A task may be run twice.
+        from .batch import in_order  # This loads multiprocessing.
 
         outcomes = in_order(work, len(files), jobs, lost)
     with reporter.progress(len(files)) as advance:
@@ -125,14 +119,12 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
     return int(failed)
 
 
-def _produce(
-    source: Source, arguments: Arguments, options: Options
-) -> tuple[bytes, tuple["Diagnostic", ...]]:
+def _produce(source: Input, arguments: Arguments, options: Options) -> tuple[bytes, tuple[Diagnostic, ...]]:
     if arguments.emit == "llvm":
         text, diagnostics = pipeline.upgrade_module(source, options)
         return text.encode("utf-8", "surrogateescape"), diagnostics
     make = pipeline.lower_module if arguments.emit == "inline-asm" else pipeline.compile_module
-    outcome = make(source, options)
+    outcome = make(source.module, options)
     if arguments.emit == "cubin":
         return _assemble(outcome, arguments, options)
     return outcome.text.encode("utf-8", "surrogateescape"), outcome.diagnostics
@@ -140,10 +132,8 @@ def _produce(
 
 def _assemble(
     outcome: pipeline.Outcome, arguments: Arguments, options: Options
-) -> tuple[bytes, tuple["Diagnostic", ...]]:
-    from ..backend.ptxas import assemble
-
-    cpu, name = outcome.target.name, outcome.selected.module.source.name
+) -> tuple[bytes, tuple[Diagnostic, ...]]:
+    cpu, name = outcome.target.name, outcome.selected.module.name
     words = [word for option in arguments.ptxas_options for word in re.split(r",(?=-)|\s+", option) if word]
     try:
         cubin = assemble(outcome.text, cpu, words, arguments.ptxas, options.timeout, name, not options.ptx)

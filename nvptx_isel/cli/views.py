@@ -1,7 +1,5 @@
 """Draw `--list`, `--describe` and `--targets`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby

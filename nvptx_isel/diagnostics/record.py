@@ -1,11 +1,10 @@
 """One diagnostic, as data and as text."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from . import Severity, printable
+from .codes import CODES, Severity
+from .wording import printable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +31,16 @@ class Diagnostic:
 
     def __str__(self) -> str:
         return "".join(text for text, _ in styled(self))
+
+
+def about_file(
+    file: str, code: str, message: str, *, notes: Iterable[str] = (), help: Iterable[str] = ()
+) -> Diagnostic:
+    """A diagnostic that has no line."""
+    severity = CODES[code][0]
+    return Diagnostic(
+        severity=severity, code=code, message=message, file=file, notes=tuple(notes), help=tuple(help)
+    )
 
 
 def styled(diagnostic: Diagnostic) -> Iterator[tuple[str, str]]:

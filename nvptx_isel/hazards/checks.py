@@ -3,29 +3,27 @@
 from collections.abc import Callable
 from functools import cached_property
 from math import gcd
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from ..ir.layout import Layout
-from ..ir.symbols import Function
-from ..ir.syntax import Operand
-from ..options import Options
-from ..tables.matches import Module, Use
+from ..analysis.calls import Given
+from ..analysis.module import Analysis
+from ..analysis.places import Alternatives, Root
+from ..ir.entities import Function
+from ..ir.types import LOCAL, SHARED
+from ..select.matches import Use
+from ..select.units import Unit
+from ..tables.availability import alternative
+from ..tables.model import Model
 from ..tables.rules import Target
-from .addresses import Place, Root, Tracer, Value
-from .shared import SHARED, SharedMemory
+from .layouts import Layouts
 
-if TYPE_CHECKING:
-    from .layouts import Layouts
-
-_LOCAL = 5
 _FIRST_DYNAMIC_BYTE = 1024
 """With no static variable before it, a dynamic array starts right after the 1 KiB that is reserved."""
 
 
 class Site(NamedTuple):
     use: Use
-    function: Function | None
-    operand: Operand
+    slot: int
     limit: int
 
 
@@ -35,50 +33,55 @@ class Finding(NamedTuple):
     help: str = ""
 
 
+def places(analysis: Analysis, function: Function, address: Given) -> Alternatives:
+    """None for a number, or for an address that inline asm computes."""
+    known = analysis.of(function)
+    value = known.values.given(address) if address.value.integer is None else None
+    return known.places.of(value) if value else ()
+
+
 class Checks:
     """`raised` has the alignments that `--align-shared` has given to globals."""
 
     def __init__(
-        self, module: Module, options: Options, target: Target | None, uses: list[Use], raised: dict[str, int]
+        self, unit: Unit, model: Model, target: Target | None, uses: list[Use], raised: dict[str, int]
     ) -> None:
-        layout = Layout(module.symbols, options.short_ptr)
-        self.ignored = options.ignored
-        self._module = module
-        self._model = options.model
+        self._matched = unit.used
+        self._analysis = unit.analysis
+        self._model = model
         self._target = target
         self._uses = uses
         self._raised = raised
-        self._tracer = Tracer(module.symbols, layout)
-        self._shared = SharedMemory(module.symbols, layout)
 
-    def places(self, function: Function | None, operand: Operand) -> Value:
-        """Inline asm may pass an address as an integer, and add to it."""
-        if not operand.value or operand.integer is not None:
-            return ()
-        places = self._tracer.trace(function, operand.type, operand.value)
-        return (
-            tuple(place.plus(Place(None, operand.offset)) for place in places) if operand.offset else places
-        )
+    def _places(self, use: Use, slot: int) -> Alternatives:
+        return places(self._analysis, use.function, use.given(slot))
 
-    def _alignment(self, root: Root, function: Function | None) -> int:
-        align = self._raised.get(root.name, root.align)
-        if (
-            is_shared_global(root)
-            and root.name in self._shared.dynamic
-            and not self._shared.used_by(function)
-        ):
+    def _signed(self, site: Site) -> int | None:
+        value, function = site.use.operands[site.slot], site.use.function
+        if value.integer is not None or not function.body.operation(value):
+            return value.integer
+        return self._analysis.of(function).values.constant(site.use.given(site.slot))
+
+    def _unsigned(self, site: Site) -> int | None:
+        number = self._signed(site)
+        bits = site.use.form.signature.slots[site.slot].type.integer_bits or 64
+        return None if number is None else number % (1 << bits)
+
+    def _alignment(self, root: Root, function: Function) -> int:
+        align, shared = self._raised.get(root.name, root.align), self._analysis.shared
+        if is_shared_global(root) and root.name in shared.dynamic and not shared.used_by(function):
             return max(align, _FIRST_DYNAMIC_BYTE)
         return align
 
     def _misaligned(self, site: Site) -> Finding | None:
-        for root, offset, strides in self.places(site.function, site.operand):
+        for root, offset, strides in self._places(site.use, site.slot):
             # Whatever the unknown indices are, they move the address by a multiple of `step`.
             step = gcd(site.limit, *(stride.bytes for stride in strides))
             if not root:
                 if offset % step:
                     return Finding(f"is {offset % step} bytes past a multiple of {step}")
                 continue
-            align, is_placed = self._alignment(root, site.function), root.kind != "parameter"
+            align, is_placed = self._alignment(root, site.use.function), root.kind != "parameter"
             if offset % min(align, step):
                 advice = f"make the offset a multiple of {site.limit}"
                 return Finding(f"is {offset} bytes into {root.name}", advice)
@@ -94,9 +97,9 @@ class Checks:
         return None
 
     def _tensor_map_space(self, site: Site) -> Finding | None:
-        for root, *_ in self.places(site.function, site.operand):
+        for root, *_ in self._places(site.use, site.slot):
             if root and root.is_copied:
-                is_kernel = site.function and site.function.is_kernel
+                is_kernel = self._matched.module.is_kernel(site.use.function)
                 mark = f'mark {root.name} "nvvm.grid_constant" (__grid_constant__ in CUDA)'
                 advice = (
                     mark if is_kernel else "pass a pointer to the kernel's grid_constant parameter instead"
@@ -104,51 +107,52 @@ class Checks:
                 return Finding(
                     f"is the by-value parameter {root.name}, which is copied to local memory", advice
                 )
-            if root and root.space in (SHARED, _LOCAL):
+            if root and root.space in (SHARED, LOCAL):
                 memory = "shared" if root.space == SHARED else "local"
                 advice = 'pass the map as a byval "nvvm.grid_constant" parameter, or keep it in global memory'
                 return Finding(f"points into {root.name}, which is in {memory} memory", advice)
         return None
 
     def _copy_size(self, site: Site) -> Finding | None:
-        size = _unsigned(site.operand)
+        size = self._unsigned(site)
         if not size or not size % site.limit:
             return None
         return Finding(f"is {size}", f"pad the data to {size + -size % site.limit} bytes")
 
     def _operand_range(self, site: Site) -> Finding | None:
-        value = _unsigned(site.operand)
+        value = self._unsigned(site)
         return Finding(f"is {value}", f"pass at most {site.limit}") if value and value > site.limit else None
 
     def _override_coordinate(self, site: Site) -> Finding | None:
-        advice = "move the start into the override address"
-        return Finding(f"is {site.operand.integer}", advice) if site.operand.integer else None
+        number = self._signed(site)
+        return Finding(f"is {number}", "move the start into the override address") if number else None
 
     def _negative_coordinate(self, site: Site) -> Finding | None:
-        advice = "start the box inside the tensor; only its far edges may hang over"
-        return Finding(f"is {site.operand.integer}", advice) if (site.operand.integer or 0) < 0 else None
+        number, advice = (
+            self._signed(site),
+            "start the box inside the tensor; only its far edges may hang over",
+        )
+        return Finding(f"is {number}", advice) if number and number < 0 else None
 
     def _multicast_mask(self, site: Site) -> Finding | None:
-        mask = _unsigned(site.operand)
+        mask = self._unsigned(site)
         if mask == 0:
             return Finding(
                 "is zero, so it names no CTA", "set a bit for each receiver, or turn multicast off"
             )
-        size = site.function.cluster_size if mask and site.function else None
+        size = self._matched.module.cluster_size(site.use.function) if mask else None
         if mask and size and mask.bit_length() > size:
             problem = f"is {mask:#x}, which names rank {mask.bit_length() - 1} in a cluster of {size}"
             return Finding(problem, f"keep the mask within {(1 << size) - 1:#x}")
         return None
 
     @cached_property
-    def _layouts(self) -> "Layouts":
-        from .layouts import Layouts
-
-        return Layouts(self._module, self._uses, self.places)
+    def _layouts(self) -> Layouts:
+        return Layouts(self._matched, self._uses, self._places)
 
     def _barrier_layout(self, site: Site) -> Finding | None:
-        for place in self.places(site.function, site.operand):
-            if place.root and self._layouts.is_default(site.function, place):
+        for place in self._places(site.use, site.slot):
+            if place.root and self._layouts.is_default(site.use.function, place):
                 advice = (
                     "initialise it with llvm.nvvm.mbarrier.init.p3(ptr addrspace(3) %bar, i32 %count, i32 1)"
                 )
@@ -156,8 +160,6 @@ class Checks:
         return None
 
     def _slow_cluster_load(self, site: Site) -> Finding:
-        from ..tables.availability import alternative
-
         other = alternative(self._model, site.use.form)
         advice = f"use {other.signature.name} if the destination is in this CTA" if other else ""
         return Finding(f"is in cluster shared memory on {self._target and self._target.name}", advice)
@@ -189,12 +191,6 @@ CHECKS: dict[str, Callable[[Checks, Site], Finding | None]] = {
 }
 OF_THE_FORM = "slow-cluster-load", "slow-multicast"
 """Checks of the whole instruction, which only point at an operand."""
-OF_ADDRESSES = "misaligned", "tensor-map-space", "barrier-layout"
-"""The others are about constants."""
-
-
-def _unsigned(operand: Operand) -> int | None:
-    return None if operand.integer is None else operand.integer % (1 << int(operand.type[1:]))
 
 
 def is_shared_global(root: Root) -> bool:

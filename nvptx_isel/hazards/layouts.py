@@ -1,15 +1,13 @@
 """With which layout each barrier is initialised."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable
 from math import gcd
 
-from ..ir.symbols import Function
-from ..ir.syntax import Operand
-from ..tables.matches import Module, Use
-from .addresses import Place, Root, Value
+from ..analysis.places import Alternatives, Place, Root
+from ..ir.entities import Function
+from ..select.asm import templates
+from ..select.matches import Matched, Use
 
 
 class _Inits:
@@ -40,30 +38,29 @@ def _residue(offset: int, step: int) -> int:
 
 
 class Layouts:
-    def __init__(
-        self, module: Module, uses: list[Use], places: Callable[[Function | None, Operand], Value]
-    ) -> None:
+    def __init__(self, matched: Matched, uses: list[Use], places: Callable[[Use, int], Alternatives]) -> None:
         self._inits: dict[tuple[Function | None, Root], _Inits] = defaultdict(_Inits)
         """By function, and for None in the whole module."""
-        read = {use.statement for use in module.asm_matches}
-        statements = {statement for asm in module.asm for statement in asm.statements}
+        read = {use.statement for use in matched.asm_matches}
+        statements = {
+            statement for asm in templates(matched.functions).values() for statement in asm.statements
+        }
         self._is_uncertain = any("layout::v1" in statement.opcode for statement in statements - read)
         """Whether a barrier that cannot be told from the others gets layout::v1."""
         for use in uses:
             if "layout" not in use.form.facts or not (slots := use.form.signature.positions("mbar")):
                 continue
-            function, layout = module.symbols.function_at(use.at), use.form.facts["layout"]
-            for place in places(function, use.operands[slots[0]]) or [Place(None)]:
-                is_chosen_by_callers = (
-                    place.root and place.root.kind == "parameter" and function and not function.is_kernel
-                )
+            function, layout = use.function, use.form.facts["layout"]
+            for place in places(use, slots[0]) or [Place(None)]:
+                is_parameter = place.root and place.root.kind == "parameter"
+                is_chosen_by_callers = is_parameter and not matched.module.is_kernel(function)
                 if layout != "0" and (not place.root or is_chosen_by_callers):
                     self._is_uncertain = True
                 if place.root:
                     for scope in function, None:
                         self._inits[scope, place.root].by_step[_step(place)][place.offset].add(layout)
 
-    def is_default(self, function: Function | None, place: Place) -> bool:
+    def is_default(self, function: Function, place: Place) -> bool:
         """A function's own inits count if it has any, and else those of the module."""
         if self._is_uncertain or not place.root:
             return False

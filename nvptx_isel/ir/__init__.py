@@ -1,1 +1,1 @@
-"""Just enough of LLVM IR's text to find, follow and rewrite the calls that the tables own."""
+"""LLVM IR, parsed once. Only this package sees a module's text, and it knows no intrinsic."""

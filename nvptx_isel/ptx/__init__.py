@@ -1,1 +1,1 @@
-"""Just enough of PTX to read inline asm and the output of LLVM. It knows no intrinsic."""
+"""The one parser of PTX, for whole modules and for inline asm. It knows no intrinsic, and refuses no text."""

@@ -1,7 +1,5 @@
 """What the tables hold, as typed objects."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

@@ -1,10 +1,9 @@
 """What a launcher needs to know about each kernel, read from the finished PTX."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
-from ..ptx.definitions import Definition, Storage, definitions, shared_variables
+from ..ptx.declarations import Declaration
+from ..ptx.module import Function, Module
 
 # ptxas aligns a parameter's address in the constant bank, where the first starts at this byte.
 _FIRST_BYTE = {7: 352, 8: 352, 9: 528}
@@ -34,44 +33,47 @@ class Launch:
 
 
 def launches(ptx: str, cpu: str) -> dict[str, Launch]:
-    functions = {function.name: function for function in definitions(ptx)}
-    shared, generation = shared_variables(ptx), int(cpu[3:].rstrip("af")) // 10
+    module, generation = Module(ptx), int(cpu[3:].rstrip("af")) // 10
     found = {}
-    for kernel in functions.values():
-        if kernel.is_kernel:
-            used = _names_reached(kernel, functions)
-            variables = [storage for name, storage in shared.items() if name in used]
-            static = _laid_out([storage for storage in variables if storage], 0)
-            found[kernel.name] = Launch(
-                parameters=_parameters(kernel, generation),
-                static_shared=_end(static),
-                has_dynamic_shared=None in variables,
-                required_threads=_triple(kernel, "reqntid"),
-                max_threads=_triple(kernel, "maxntid"),
-                cluster=_triple(kernel, "reqnctapercluster"),
-            )
+    for kernel in module.kernels:
+        variables = _shared_variables(module, kernel)
+        found[kernel.name] = Launch(
+            parameters=_parameters(kernel, generation),
+            static_shared=_end(_laid_out([one for one in variables if not one.is_external], 0)),
+            has_dynamic_shared=any(one.is_external for one in variables),
+            required_threads=_triple(kernel, "reqntid"),
+            max_threads=_triple(kernel, "maxntid"),
+            cluster=_triple(kernel, "reqnctapercluster"),
+        )
     return found
 
 
-def _names_reached(kernel: Definition, functions: dict[str, Definition]) -> set[str]:
-    used, waiting = set[str](), [kernel]
+def _shared_variables(module: Module, kernel: Function) -> list[Declaration]:
+    used, waiting = {kernel.name}, [kernel]
     while waiting:
         new = waiting.pop().names - used
         used |= new
-        waiting += (functions[name] for name in new if name in functions)
-    return used
+        waiting += (module.functions[name] for name in new if name in module.functions)
+    inner = [
+        one
+        for function in module.functions.values()
+        if function.name in used
+        for one in function.body.declarations
+    ]
+    return [one for one in [*module.variables, *inner] if one.space == "shared" and one.name in used]
 
 
-def _parameters(kernel: Definition, generation: int) -> tuple[LaunchParameter, ...]:
-    plain = _laid_out(list(kernel.parameters), 0)
+def _parameters(kernel: Function, generation: int) -> tuple[LaunchParameter, ...]:
+    plain = _laid_out(kernel.parameters, 0)
     if generation < 9 and _end(plain) > _MOST_IN_THE_BANK:
         return plain
-    return _laid_out(list(kernel.parameters), _FIRST_BYTE.get(generation, 0))
+    return _laid_out(kernel.parameters, _FIRST_BYTE.get(generation, 0))
 
 
-def _laid_out(items: list[Storage], base: int) -> tuple[LaunchParameter, ...]:
+def _laid_out(items: list[Declaration], base: int) -> tuple[LaunchParameter, ...]:
     placed, offset = [], 0
-    for size, align in items:
+    for item in items:
+        size, align = item.size, item.align
         offset += -(base + offset) % align
         placed.append(LaunchParameter(size=size, align=align, offset=offset))
         offset += size
@@ -82,7 +84,7 @@ def _end(placed: tuple[LaunchParameter, ...]) -> int:
     return placed[-1].offset + placed[-1].size if placed else 0
 
 
-def _triple(kernel: Definition, directive: str) -> Triple | None:
+def _triple(kernel: Function, directive: str) -> Triple | None:
     sizes = kernel.directives.get(directive)
     if not sizes:
         return None

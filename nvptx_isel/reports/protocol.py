@@ -1,12 +1,11 @@
 """What the protocol rules saw in each kernel, so that their silence is not taken for proof."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ..hazards.protocol.barriers import Barrier, find_barriers
-from ..hazards.protocol.judge import Verdict, View
 from ..hazards.protocol.kernel import Kernel
+from ..hazards.protocol.steps import Step
+from ..hazards.protocol.verdicts import Verdict, View
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +37,7 @@ class KernelProtocol:
     is_judged: bool
     opaque_line: int | None
     opaque: str | None
-    """What stands on that line, and kept the kernel from being judged."""
+    """What kept the kernel from being judged. It stands on that line."""
     barriers: tuple[BarrierSummary, ...]
     untraced_lines: tuple[int, ...]
     """Uses of a barrier whose global is unknown. They count for every barrier."""
@@ -57,18 +56,22 @@ def summarise(verdict: Verdict) -> KernelProtocol:
     return KernelProtocol(
         kernel=verdict.name[1:],
         is_judged=bool(kernel),
-        opaque_line=view.line(verdict.opaque[0]) if verdict.opaque else None,
-        opaque=verdict.opaque[1] if verdict.opaque else None,
+        opaque_line=verdict.obstacle[0].line if verdict.obstacle else None,
+        opaque=verdict.obstacle[1] if verdict.obstacle else None,
         barriers=tuple(_barrier(kernel, view, barrier) for barrier in barriers if kernel),
-        untraced_lines=tuple(sorted({view.line(step.span) for step in untraced})),
+        untraced_lines=tuple(sorted({_line(kernel, view, step) for step in untraced if kernel})),
     )
+
+
+def _line(kernel: Kernel, view: View, step: Step) -> int:
+    return view.span(kernel.frame.function, step.instruction).position()[0]
 
 
 def _barrier(kernel: Kernel, view: View, barrier: Barrier) -> BarrierSummary:
     def uses(kind: str, role: str) -> tuple[BarrierUse, ...]:
         return tuple(
             BarrierUse(
-                line=view.line(step.span),
+                line=_line(kernel, view, step),
                 threads=kernel.threads.most(step),
                 amount=kernel.constant(step, role),
             )

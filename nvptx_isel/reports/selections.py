@@ -1,14 +1,12 @@
 """Say why each call became its instruction, as typed objects."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
-from ..ir.syntax import Operand, unmask
-from ..steps.upgrade import describe_upgrade
+from ..ir.values import Value
+from ..select.matches import Match, Matched
+from ..select.upgrade import describe_upgrade
 from ..tables.availability import what
 from ..tables.forms import Form, Hole
-from ..tables.matches import Match, Module
 from ..tables.rules import Target, version_text
 
 
@@ -57,17 +55,16 @@ def needs_of(form: Form) -> tuple[Need, ...]:
     return tuple(Need(feature=row.feature.name, reason=what(form, row)) for row in form.requires)
 
 
-def selections(module: Module, target: Target | None, native: bool = False) -> tuple[Selection, ...]:
+def selections(matched: Matched, target: Target | None, native: bool = False) -> tuple[Selection, ...]:
     """The calls that are selected here, or those that LLVM 22 selects as they are."""
-    source, ours = module.source, [match for match in module.matches if match.is_native == native]
     outlines: dict[tuple[object, ...], _Outline] = {}
     found = []
-    for function, part in module.symbols.by_function([match.call.callee for match in ours]):
-        for match in ours[part]:
-            key = match.form, match.call.name, match.spelling.types
-            outline = outlines.get(key) or outlines.setdefault(key, _Outline(match, target))
-            place = function.name[1:] if function else None, *source.position(match.call.callee)
-            found.append(outline.selection(match, *place))
+    for match in matched.matches:
+        if match.is_native == native:
+            key = match.form, match.call.callee, match.spelling.types
+            if key not in outlines:
+                outlines[key] = _Outline(match, target)
+            found.append(outlines[key].selection(match))
     return tuple(found)
 
 
@@ -82,20 +79,21 @@ class _Outline:
         self._version = version_text(version) if version else None
         self._upgrades = tuple(describe_upgrade(match))
         self._text, self._needs, self._effects = form.text(), needs_of(form), _effects(form)
-        self._arguments: dict[tuple[int, Operand], Argument] = {}
+        self._arguments: dict[tuple[int, Value], Argument] = {}
 
-    def _argument(self, key: tuple[int, Operand]) -> Argument:
+    def _argument(self, key: tuple[int, Value]) -> Argument:
         index, operand = key
-        slot, value = self._form.signature.slots[index], " ".join(unmask(operand.value).split())
+        slot = self._form.signature.slots[index]
         self._arguments[key] = Argument(
-            name=slot.label, type=slot.type, value=value, effect=self._effects[index]
+            name=slot.label, type=slot.type, value=operand.text, effect=self._effects[index]
         )
         return self._arguments[key]
 
-    def selection(self, match: Match, function: str | None, line: int, column: int) -> Selection:
+    def selection(self, match: Match) -> Selection:
+        line, column = match.call.callee_span.position()
         known = self._arguments.get
         return Selection(
-            function=function,
+            function=match.function.name[1:],
             line=line,
             column=column,
             intrinsic=self._form.signature.name,

@@ -1,15 +1,14 @@
 """Read table files, and lay those of one directory over those of another."""
 
-from __future__ import annotations
-
 import os
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from ..limits import MAX_TABLE_BYTES
-from .node import File, Node, table_error
+from .node import Node, table_error
 from .rules import Origin
 from .schema import Shared
 
@@ -22,9 +21,15 @@ _HOME = _PACKAGE if os.path.isdir(os.path.join(_PACKAGE, "patterns")) else os.pa
 # For each folder: tables whose entries replace those of an earlier directory, tables that rows
 # draw on, and arrays that add up.
 _KEYED = {"intrinsics": ("intrinsic", "respell"), "patterns": ("pattern", "target", "feature")}
-_SHARED = {"intrinsics": ("forms", "params", "spell"), "patterns": ("requires", "spell", "gate")}
+_SHARED = {"intrinsics": ("forms", "params", "spell", "types"), "patterns": ("requires", "spell", "gate")}
 _ADDED = {"intrinsics": ("owned", "not_owned"), "patterns": ("ptx_versions", "hazard")}
 KINDS = tuple(_KEYED)
+
+
+class TableFile(NamedTuple):
+    root: Node
+    shared: Shared
+    """What its rows can draw on."""
 
 
 def table_files(folder: str) -> list[str]:
@@ -34,66 +39,57 @@ def table_files(folder: str) -> list[str]:
         raise table_error(Origin(folder, ""), f"cannot be read: {error.strerror}") from None
 
 
-def read_file(path: str, shown_as: str, is_proved: bool) -> Node:
+def read_file(path: str, shown_as: str) -> Node:
     origin = Origin(shown_as, "")
     try:
         with open(path, encoding="utf-8-sig") as file:
             text = file.read(MAX_TABLE_BYTES + 1)
         if len(text) > MAX_TABLE_BYTES:
             raise table_error(origin, f"is larger than the limit of {MAX_TABLE_BYTES >> 20} MiB")
-        value = tomllib.loads(text)
+        root = Node(tomllib.loads(text), shown_as)
     except OSError as error:
         raise table_error(origin, f"cannot be read: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise table_error(origin, f"is not TOML in UTF-8: {error}") from None
-    version = Node(value, File(shown_as)).get("version")
+    version = root.get("version")
     if version.expect(int) not in FORMATS:
         raise version.error(f"this release reads table formats 1 and 2, not {version.value}")
-    return Node(value, File(shown_as, version.expect(int), is_proved))
+    return root
 
 
 @cache
 def built_in_file(name: str) -> Node:
-    return read_file(os.path.join(_HOME, name), name, is_proved=True)
+    return read_file(os.path.join(_HOME, name), name)
 
 
 def user_files(directory: str, kind: str) -> list[Node]:
     folder = os.path.join(directory, kind)
     paths = [os.path.join(folder, name) for name in table_files(folder)] if os.path.isdir(folder) else []
-    return [read_file(path, path, is_proved=False) for path in paths]
+    return [read_file(path, path) for path in paths]
+
+
+def shared_tables(kind: str, roots: Sequence[Node]) -> Shared:
+    """The top-level tables of some files. A later file's entry replaces an earlier one's."""
+    return {
+        section: {key: node for root in roots for key, node in root.get(section, {}).entries()}
+        for section in _SHARED[kind]
+    }
 
 
 class Folder:
     """The merged files of every `intrinsics/`, or of every `patterns/`."""
 
-    def __init__(self, kind: str, layers: Iterable[Iterable[Node]]) -> None:
-        self.keyed: dict[str, dict[str, Node]] = defaultdict(dict)
+    def __init__(self, kind: str, layers: Iterable[Iterable[TableFile]]) -> None:
+        self.keyed: dict[str, dict[str, tuple[Node, Shared]]] = defaultdict(dict)
         self.added: dict[str, list[Node]] = defaultdict(list)
-        self._kind = kind
-        self._private: dict[str, Shared] = {}
         for files in layers:
-            self._merge(files)
-
-    def _merge(self, files: Iterable[Node]) -> None:
-        seen: dict[str, str] = {}
-        keyed, shared, added = _KEYED[self._kind], _SHARED[self._kind], _ADDED[self._kind]
-        for root in files:
-            root.only(
-                "version", *keyed, *shared, *added, since_2=["types"] if self._kind == "intrinsics" else []
-            )
-            if root.format > 1:
-                self._private[root.file.name] = {
-                    section: dict(root.get(section, {}).entries()) for section in [*shared, "types"]
-                }
-            for section in [*keyed, *shared] if root.format == 1 else keyed:
-                for key, node in root.get(section, {}).entries():
-                    if seen.setdefault(node.key, node.file.name) != node.file.name:
-                        raise node.error(f"is also in {seen[node.key]}")
-                    self.keyed[section][key] = node
-            for section in added:
-                self.added[section] += root.get(section, []).items()
-
-    def entries(self, section: str) -> Iterator[tuple[str, Node, Shared]]:
-        """Each entry with the tables that it can draw on: in format 1 every file's, in format 2 its own."""
-        for key, node in self.keyed[section].items():
-            yield key, node, self._private.get(node.file.name, self.keyed)
+            seen: dict[str, str] = {}
+            for root, shared in files:
+                root.only("version", *_KEYED[kind], *_SHARED[kind], *_ADDED[kind])
+                for section in _KEYED[kind]:
+                    for key, node in root.get(section, {}).entries():
+                        if seen.setdefault(node.key, node.file) != node.file:
+                            raise node.error(f"is also in {seen[node.key]}")
+                        self.keyed[section][key] = node, shared
+                for section in _ADDED[kind]:
+                    self.added[section] += root.get(section, []).items()

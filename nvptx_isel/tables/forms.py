@@ -1,15 +1,15 @@
 """Compose the instruction for a signature and a choice of immediates."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ..regexes import regex
 from .node import table_error
 from .rules import HOLE, RESULT, Refusal, Requirement, Target, fill, holds, lowest_ptx
 from .signatures import Signature, legacy_names
 
-OPERAND_TOKEN = regex(r"'[^']*'|\w+|[\[\]{}|]")
+OPERAND_TOKEN = re.compile(r"'[^']*'|\w+|[\[\]{}|]")
 
 
 class Hole(NamedTuple):

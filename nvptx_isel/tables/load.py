@@ -1,33 +1,42 @@
 """Build the model from the built-in tables and users' directories. A file is read when first needed."""
 
-from __future__ import annotations
-
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
 
 from ..diagnostics import did_you_mean, usage_error
-from . import schema
-from .files import KINDS, Folder, built_in_file, table_files, user_files
+from . import schema, version1
+from .files import KINDS, Folder, TableFile, built_in_file, shared_tables, table_files, user_files
 from .model import FamilyRow, Group, Index, Model, Part
 from .node import Node
+from .prove import prove_user_tables
 from .rules import Family, Feature, Hazard, Target
 
 Layers = Sequence[Sequence[Node]]
+"""The files of one kind in each of the user's directories."""
 
 
-def _files(kind: str, *stems: str) -> list[Node]:
-    return [built_in_file(f"{kind}/{stem}.toml") for stem in stems]
+def _files(kind: str, *stems: str) -> list[TableFile]:
+    """The files of the copies also draw on common.toml."""
+    files = []
+    for stem in stems:
+        roots = [
+            built_in_file(f"{kind}/{name}.toml")
+            for name in (["common", stem] if stem in _index().copies else [stem])
+        ]
+        files.append(TableFile(roots[-1], shared_tables(kind, roots)))
+    return files
+
+
+def _folder(kind: str, stems: Sequence[str], layers: Layers = ()) -> Folder:
+    return Folder(kind, version1.converted(kind, _files(kind, *stems), layers))
 
 
 def _rows(
     intrinsics: Folder, patterns: Folder, features: dict[str, Feature], group: str
 ) -> dict[str, FamilyRow]:
-    known, printed = (
-        intrinsics.keyed["intrinsic"],
-        {key: (node, shared) for key, node, shared in patterns.entries("pattern")},
-    )
-    for key, node in patterns.keyed["pattern"].items():
+    known, printed = intrinsics.keyed["intrinsic"], patterns.keyed["pattern"]
+    for key, (node, _) in printed.items():
         if key not in known:
             raise node.error(f"there is no intrinsic {key!r}", did_you_mean(key, known))
 
@@ -35,7 +44,7 @@ def _rows(
         return schema.read_family(key, node, shared, schema.read_pattern(*printed[key], features), group)
 
     rows = {}
-    for key, node, shared in intrinsics.entries("intrinsic"):
+    for key, (node, shared) in known.items():
         if key not in printed:
             raise node.error(f"has no pattern: add [pattern.{key}] to a file in patterns/")
         names = [
@@ -48,29 +57,24 @@ def _rows(
     return rows
 
 
-def _built_in_rows(stems: Sequence[str], group: str = "") -> dict[str, FamilyRow]:
-    intrinsics, patterns = (Folder(kind, [_files(kind, *stems)]) for kind in KINDS)
-    return _rows(intrinsics, patterns, built_in().features, group)
+def _built_in_rows(stem: str, group: str = "") -> dict[str, FamilyRow]:
+    return _rows(_folder("intrinsics", [stem]), _folder("patterns", [stem]), built_in().features, group)
 
 
 def _main_group(layers: dict[str, Layers], features: dict[str, Feature]) -> Group:
-    """The copies, and users' families. A user's file can draw on any of the copies', so it needs them all."""
+    """The copies, and users' families. A user's file can replace any of the copies', so it needs them all."""
     copies = _index().copies
     if any(layers.values()):
-        intrinsics = Folder(
-            "intrinsics", [_files("intrinsics", "common", "respell", *copies), *layers["intrinsics"]]
-        )
-        patterns = Folder("patterns", [_files("patterns", "common", *copies), *layers["patterns"]])
+        intrinsics = _folder("intrinsics", ["common", "respell", *copies], layers["intrinsics"])
+        patterns = _folder("patterns", ["common", *copies], layers["patterns"])
         parts = [Part(partial(_rows, intrinsics, patterns, features, ""))]
     else:
-        intrinsics = Folder("intrinsics", [_files("intrinsics", "common", "respell")])
-        parts = [
-            Part(partial(_built_in_rows, ["common", stem]), prefixes) for stem, prefixes in copies.items()
-        ]
+        intrinsics = _folder("intrinsics", ["common", "respell"])
+        parts = [Part(partial(_built_in_rows, stem), prefixes) for stem, prefixes in copies.items()]
     return Group(
         parts=parts,
         respellings=dict(
-            row for node in intrinsics.keyed["respell"].values() for row in schema.read_respelling(node)
+            row for node, _ in intrinsics.keyed["respell"].values() for row in schema.read_respelling(node)
         ),
         owned=tuple(node.text(r"llvm\.[\w.]+", "the start of a name") for node in intrinsics.added["owned"]),
         not_owned=tuple(node.text() for node in intrinsics.added["not_owned"]),
@@ -80,11 +84,11 @@ def _main_group(layers: dict[str, Layers], features: dict[str, Feature]) -> Grou
 @cache
 def _nvvm_group(name: str) -> Group:
     """Users' tables do not reach into these, so a name of theirs cannot clash with a later one of ours."""
-    return Group([Part(partial(_built_in_rows, [f"nvvm/{name}"], name))])
+    return Group([Part(partial(_built_in_rows, f"nvvm/{name}", name))])
 
 
 def _hazards(layers: Layers, targets: dict[str, Target]) -> list[Hazard]:
-    rows = Folder("patterns", [_files("patterns", "hazards"), *layers]).added["hazard"]
+    rows = _folder("patterns", ["hazards"], layers).added["hazard"]
     return [schema.read_hazard(node, targets) for node in rows]
 
 
@@ -102,7 +106,7 @@ def _index() -> Index:
 
 
 def _targets(patterns: Folder, is_built_in: bool) -> dict[str, Target]:
-    read = [schema.read_target(*entry) for entry in patterns.keyed["target"].items()]
+    read = [schema.read_target(name, node) for name, (node, _) in patterns.keyed["target"].items()]
     targets = {target.name: target for target in sorted(read, key=lambda t: (t.sm, t.suffix))}
     if is_built_in:
         return targets
@@ -113,14 +117,14 @@ def _targets(patterns: Folder, is_built_in: bool) -> dict[str, Target]:
     }
 
 
-def _build(directories: Sequence[str]) -> Model:
-    layers: dict[str, Layers] = {kind: [user_files(folder, kind) for folder in directories] for kind in KINDS}
-    patterns = Folder("patterns", [_files("patterns", "targets", "nvvm/features"), *layers["patterns"]])
-    targets = _targets(patterns, not directories)
+def _build(layers: dict[str, Layers]) -> Model:
+    is_built_in = not any(layers.values())
+    patterns = _folder("patterns", ["targets", "nvvm/features"], layers["patterns"])
+    targets = _targets(patterns, is_built_in)
     features = {
-        key: schema.read_feature(key, node, targets) for key, node in patterns.keyed["feature"].items()
+        key: schema.read_feature(key, node, targets) for key, (node, _) in patterns.keyed["feature"].items()
     }
-    if not directories:
+    if is_built_in:
         features = {key: feature._replace(is_inherited=True) for key, feature in features.items()}
     versions = {node.version() for node in patterns.added["ptx_versions"]}
     versions |= {target.ptx for target in targets.values()}
@@ -133,29 +137,58 @@ def _build(directories: Sequence[str]) -> Model:
         load_main=partial(_main_group, layers, features),
         load_group=_nvvm_group,
         load_hazards=partial(_hazards, layers["patterns"], targets),
-        formats={root.file.name: root.format for kind in KINDS for roots in layers[kind] for root in roots},
+        files=[root.file for kind in KINDS for roots in layers[kind] for root in roots],
     )
 
 
 @cache
 def built_in() -> Model:
     """The tables that ship with the package. The test suite proves them, so no start-up has to."""
-    return _build([])
+    return _build(dict.fromkeys(KINDS, ()))
 
 
-def load(directories: Sequence[str]) -> Model:
-    """The built-in tables with each directory laid over them in turn."""
-    if not directories:
+Directory = str | os.PathLike[str]
+
+
+class Tables:
+    """The built-in tables with each directory laid over them in turn. Load them once and reuse them."""
+
+    def __init__(self, *directories: Directory) -> None:
+        paths = [os.fspath(one) for one in directories]
+        for path in paths:
+            _check_directory(path)
+        self._load({kind: [user_files(path, kind) for path in paths] for kind in KINDS})
+
+    def _load(self, layers: dict[str, Layers]) -> None:
+        self._layers = layers
+        roots = [root for kind in KINDS for files in layers[kind] for root in files]
+        self._model = _build(layers) if roots else built_in()
+        if roots:
+            self._model.warnings = version1.excused(prove_user_tables(self._model, built_in()), roots)
+
+    def __getstate__(self) -> dict[str, Layers]:
+        """Another process gets what the files said, whatever has become of them since."""
+        return self._layers
+
+    def __setstate__(self, layers: dict[str, Layers]) -> None:
+        self._load(layers)
+
+
+TablesLike = Tables | Directory | Iterable[Directory] | None
+
+
+def model_of(tables: TablesLike) -> Model:
+    if tables is None:
         return built_in()
-    from .prove import prove_user_tables
+    if not isinstance(tables, Tables):
+        tables = Tables(tables) if isinstance(tables, str | os.PathLike) else Tables(*tables)
+    return tables._model
 
-    for directory in directories:
-        folders = [os.path.join(directory, kind) for kind in KINDS]
-        if not any(os.path.isdir(folder) and table_files(folder) for folder in folders):
-            problem = "has no table files" if os.path.isdir(directory) else "is not a directory"
-            raise usage_error(
-                f"{directory} {problem}", "tables go in DIR/intrinsics/*.toml and DIR/patterns/*.toml"
-            )
-    model = _build(directories)
-    model.warnings = prove_user_tables(model, built_in())
-    return model
+
+def _check_directory(directory: str) -> None:
+    folders = [os.path.join(directory, kind) for kind in KINDS]
+    if not any(os.path.isdir(folder) and table_files(folder) for folder in folders):
+        problem = "has no table files" if os.path.isdir(directory) else "is not a directory"
+        raise usage_error(
+            f"{directory} {problem}", "tables go in DIR/intrinsics/*.toml and DIR/patterns/*.toml"
+        )

@@ -1,10 +1,12 @@
 """A set of tables, and the questions that the steps ask of it."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
+from difflib import get_close_matches
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from ..regexes import regex
+from ..diagnostics import Diagnostic
 from .forms import Form
 from .rules import Facts, Family, Feature, Hazard, Legacy, Respelling, Target
 from .signatures import (
@@ -17,10 +19,7 @@ from .signatures import (
     signatures,
 )
 
-if TYPE_CHECKING:
-    from ..diagnostics import Diagnostic
-
-_OVERLOAD_SUFFIX = regex(r"\.(?:v\d+)?(?:i|p|f|bf)\d\w*$")
+_OVERLOAD_SUFFIX = re.compile(r"\.(?:v\d+)?(?:i|p|f|bf)\d\w*$")
 
 
 class Index(NamedTuple):
@@ -161,15 +160,15 @@ class Model:
         load_main: Callable[[], Group],
         load_group: Callable[[str], Group],
         load_hazards: Callable[[], list[Hazard]],
-        formats: dict[str, int],
+        files: list[str],
     ) -> None:
         self.targets = targets
         self.features = features
         self.ptx_versions = ptx_versions
         self.index = index
         self.group = load_group
-        self.formats = formats
-        """The format of each of the users' files."""
+        self.files = files
+        """The user's."""
         self.warnings: tuple[Diagnostic, ...] = ()
         """About users' tables."""
         self._load_main = load_main
@@ -193,7 +192,7 @@ class Model:
 
     @property
     def has_user_tables(self) -> bool:
-        return bool(self.formats)
+        return bool(self.files)
 
     def _may_be_main(self, name: str) -> bool:
         return self.has_user_tables or name.startswith(self.index.main)
@@ -228,8 +227,6 @@ class Model:
 
     def nearest_names(self, name: str) -> list[str]:
         """Today's names that are most like `name`, best first."""
-        from difflib import get_close_matches
-
         words = frozenset(name[:200].split("."))
         distances = {other: len(words ^ its_words) for other, its_words in self._words.items()}
         least = min(distances.values())

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from ..diagnostics import CompileError, about_file, did_you_mean, listed
 from .rules import Origin, When
@@ -16,27 +16,15 @@ def table_error(origin: Origin, problem: str, help: Iterable[str] = ()) -> Compi
     return CompileError(about_file(origin.file, "table", message, help=help))
 
 
-class File(NamedTuple):
-    name: str
-    format: int = 1
-    """Its `version`."""
-    is_proved: bool = False
-    """The tests check the keys and the texts of the built-in files, so no start-up has to."""
-
-
 class Node:
-    def __init__(self, value: object, file: File, key: str = "") -> None:
+    def __init__(self, value: object, file: str, key: str = "") -> None:
         self.value = value
         self.file = file
         self.key = key
 
     @property
     def origin(self) -> Origin:
-        return Origin(self.file.name, self.key)
-
-    @property
-    def format(self) -> int:
-        return self.file.format
+        return Origin(self.file, self.key)
 
     def holding(self, value: object) -> "Node":
         """The long form of a short row."""
@@ -53,15 +41,9 @@ class Node:
     def _child(self, key: str, value: object) -> "Node":
         return Node(value, self.file, f"{self.key}.{key}" if self.key else key)
 
-    def only(self, *keys: str, since_2: Iterable[str] = ()) -> "Node":
+    def only(self, *keys: str) -> "Node":
         """This table, which may have no other keys."""
-        if self.file.is_proved:
-            return self
-        if self.format > 1:
-            keys = *keys, *since_2
         for key in self.expect(dict):
-            if key not in keys and key in since_2:
-                raise self._child(key, None).error("unknown key", ["it needs version = 2"])
             if key not in keys:
                 advice = did_you_mean(key, keys) or [f"the keys here are {listed(keys)}"]
                 raise self._child(key, None).error("unknown key", advice)
@@ -84,10 +66,9 @@ class Node:
         return [Node(value, self.file, f"{self.key}[{i}]") for i, value in enumerate(self.expect(list))]
 
     def text(self, form: str = r"[^\x00-\x08\n-\x1f]*", example: str = "one line of text") -> str:
-        text = self.expect(str)
-        if not self.file.is_proved and not re.fullmatch(form, text, re.A):
-            raise self.error(f"must be {example}, not {text!r}")
-        return text
+        if not isinstance(self.value, str) or not re.fullmatch(form, self.value, re.A):
+            raise self.error(f"must be {example}, not {self.value!r:.200}")
+        return self.value
 
     def texts(self) -> tuple[str, ...]:
         return tuple(item.text() for item in self.items())
@@ -96,7 +77,7 @@ class Node:
         return str(self.value) if type(self.value) is int else self.text()
 
     def facts(self) -> tuple[str, ...]:
-        if self.format > 1 and not isinstance(self.value, list):
+        if not isinstance(self.value, list):
             return (self.fact(),)
         if not self.items():
             raise self.error("must not be empty")

@@ -4,17 +4,14 @@ Every name and value that a row uses exists, every row of a family is reached, n
 and every valid call composes an instruction. So a broken table fails when it is loaded.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from math import prod
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from ..diagnostics import about_file, did_you_mean
+from ..diagnostics import CompileError, did_you_mean
 from ..ir.asm import constraint
-from ..ir.syntax import address_space, vector
 from ..limits import MAX_FORMS, MAX_NESTING
 from .forms import OPERAND_TOKEN, Form
 from .model import Group, Model
@@ -36,36 +33,34 @@ from .rules import (
     When,
     holds,
 )
-from .schema import TYPE
 from .signatures import Signature, base_name
 
-if TYPE_CHECKING:
-    from ..diagnostics import Diagnostic
+
+class Mistyped(NamedTuple):
+    """A value in a `when` that no family which uses the row can have. Such a value turns its rule off."""
+
+    origin: Origin
+    problem: str
+    help: list[str]
+
+    def error(self) -> CompileError:
+        return table_error(self.origin, self.problem, self.help)
 
 
 def prove(model: Model) -> None:
-    """Every group. A mistyped value in a condition is an error."""
+    """Every group."""
     for group in model.groups():
         _prove_group(model, group, {})
-        for origin, problem, advice in _mistyped(group, model.hazards if group is model.main else []):
-            raise table_error(origin, problem, advice)
+        for mistyped in _mistyped(group, model.hazards if group is model.main else []):
+            raise mistyped.error()
     _check_hazards(model)
 
 
-def prove_user_tables(model: Model, built_in: Model) -> tuple[Diagnostic, ...]:
-    """What users' tables add or change.
-
-    Format 1 took mistyped values in silence, so there they are warnings.
-    """
+def prove_user_tables(model: Model, built_in: Model) -> list[Mistyped]:
+    """What users' tables add or change. Any other fault is raised."""
     _prove_group(model, model.main, built_in.main.families)
     _check_hazards(model)
-    warnings = []
-    for origin, problem, advice in _mistyped(model.main, model.hazards):
-        if model.formats.get(origin.file) == 1:
-            warnings.append(about_file(origin.file, "table-value", f"{origin.key}: {problem}", help=advice))
-        elif origin.file in model.formats:
-            raise table_error(origin, problem, advice)
-    return tuple(warnings)
+    return list(_mistyped(model.main, model.hazards))
 
 
 def _prove_group(model: Model, group: Group, proven: dict[str, Family]) -> None:
@@ -99,8 +94,7 @@ def _values(family: Family) -> dict[str, set[str]]:
     return values
 
 
-def _mistyped(group: Group, hazards: Sequence[Hazard]) -> Iterator[tuple[Origin, str, list[str]]]:
-    """Values in a `when` that no family which uses the row can have. Such a value turns its rule off."""
+def _mistyped(group: Group, hazards: Sequence[Hazard]) -> Iterator[Mistyped]:
     conditions: dict[tuple[Origin, str, tuple[str, ...]], set[str]] = defaultdict(set)
     for family in group.families.values():
         pattern, values = family.pattern, _values(family)
@@ -116,7 +110,7 @@ def _mistyped(group: Group, hazards: Sequence[Hazard]) -> Iterator[tuple[Origin,
         for value in wanted:
             if value not in possible:
                 place = Origin(origin.file, f"{origin.key}.when.{key}")
-                yield place, f"{key} is never {value!r}", did_you_mean(value, sorted(possible))
+                yield Mistyped(place, f"{key} is never {value!r}", did_you_mean(value, sorted(possible)))
 
 
 def _known(origin: Origin, what: str, names: Iterable[str], known: Iterable[str]) -> None:
@@ -141,9 +135,7 @@ def _check_names(family: Family, pattern: Pattern) -> None:
     for legacy in family.legacy:
         _known(legacy.origin, "axis or immediate", HOLE.findall(legacy.name), axes | immediates)
         _known(legacy.origin, "parameter", legacy.missing, params)
-        pointers = {
-            p.name for p in family.params if address_space(p.types[0]) is not None and p.repeat is None
-        }
+        pointers = {p.name for p in family.params if p.types[0].startswith("ptr") and p.repeat is None}
         _known(legacy.origin, "pointer parameter", legacy.cast, pointers)
         for param in family.params:
             takes_zero = param.types[0][0] == "i" and (not param.values or 0 in param.values)
@@ -204,7 +196,7 @@ def _check_registers(form: Form) -> None:
         row.operand for row in form.pattern.via if row.register == "b8" and holds(row.when, form.facts)
     }
     for slot in [*form.signature.slots, *form.signature.results]:
-        type_ = vector(slot.type)[1] if slot.param.is_spread else slot.type
+        type_ = slot.type.scalar if slot.param.is_spread else slot.type
         fits = (
             constraint(type_, False)
             or type_ == "<2 x float>"
@@ -234,9 +226,6 @@ def _check_signature(signature: Signature) -> None:
             raise table_error(family.origin, f"spell.{axis} has no spelling for {value!r}")
     if not re.fullmatch(r"[\w.]+", base_name(family, signature.axes), re.A):
         raise table_error(family.origin, f"{signature.name!r} is not a valid name")
-    for slot in [*signature.slots, *signature.results]:
-        if not re.fullmatch(TYPE, slot.type):
-            raise table_error(slot.param.origin, f"{slot.type!r} is not a type")
     seen: dict[str, Param] = {}
     for slot in signature.slots:
         if seen.setdefault(slot.param.name, slot.param) is not slot.param:

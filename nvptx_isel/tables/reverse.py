@@ -1,15 +1,12 @@
 """Match the tables in reverse: from a statement of inline asm to the forms that print it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice, product
-from typing import NamedTuple
 
-from ..ir.syntax import Operand
-from ..ptx.tokens import Operands, integer, placeholder
-from .forms import Form
+from ..ptx.operands import Operands, read_operands
+from .forms import Form, Hole
 from .model import Group, Model
-from .operands import printed_operands
 from .rules import HOLE, Family
 from .signatures import Slot
 from .words import meaning, plain_words
@@ -17,20 +14,27 @@ from .words import meaning, plain_words
 _MOST_CHOICES = 4096
 
 
-class Candidate(NamedTuple):
-    form: Form
-    operands: Operands
+@lru_cache(maxsize=4096)
+def printed_operands(form: Form) -> Operands:
     """With `$2` for slot 2, and `$r` for a result."""
+
+    def text(piece: str | Hole) -> str:
+        if isinstance(piece, str):
+            return piece
+        name = "$r" if piece.is_result else f"${piece.position}"
+        return f"[{name}]" if piece.is_address else name
+
+    return read_operands("".join(map(text, form.pieces[1:-1])))
 
 
 @lru_cache(maxsize=4096)
-def candidates(model: Model, group: Group, opcode: str) -> tuple[Candidate, ...]:
+def candidates(model: Model, group: Group, opcode: str) -> tuple[Form, ...]:
     """The forms whose opcode means the same, whatever their operands. Some may be refused."""
     wanted = meaning(opcode)
     forms = (
         form for family in group.families.values() for form in _possible_forms(model, group, family, opcode)
     )
-    return tuple(Candidate(form, printed_operands(form)) for form in forms if meaning(form.opcode) == wanted)
+    return tuple(form for form in forms if meaning(form.opcode) == wanted)
 
 
 def _possible_forms(model: Model, group: Group, family: Family, opcode: str) -> Iterator[Form]:
@@ -67,34 +71,3 @@ def _can_be_spelt(family: Family, facts: dict[str, str]) -> bool:
         for key in HOLE.findall(family.pattern.opcode)
         if key in facts and key in spell
     )
-
-
-def bind(
-    candidate: Candidate, shape: str, values: Sequence[Operand], texts: Sequence[str]
-) -> list[Operand] | None:
-    """The operand of each slot, if the statement has the form's operands."""
-    if shape != candidate.operands.shape:
-        return None
-    form = candidate.form
-    slots = form.signature.slots
-    operands = [_absent(form, slot) for slot in slots]
-    for printed, value, text in zip(candidate.operands.values, values, texts, strict=True):
-        if (position := placeholder(printed)) is not None:
-            operands[position] = _retyped(value, slots[position].type)
-        elif printed not in ("$r", text) and (integer(printed) is None or integer(printed) != value.integer):
-            return None
-    return operands
-
-
-def _absent(form: Form, slot: Slot) -> Operand:
-    """An immediate has the value that selects the form."""
-    value = form.facts[slot.param.name] if slot.param.values else "0"
-    return Operand(slot.type, value, int(value), kind="#")
-
-
-def _retyped(operand: Operand, type_: str) -> Operand:
-    """A literal in asm has no width of its own."""
-    if operand.integer is None or not type_[1:].isdecimal():
-        return operand
-    size = 1 << int(type_[1:])
-    return operand._replace(type=type_, integer=(operand.integer + size // 2) % size - size // 2)

@@ -10,7 +10,6 @@ from math import prod
 from typing import NamedTuple
 
 from ..diagnostics import listed
-from ..regexes import regex
 
 Facts = Mapping[str, str]
 When = Mapping[str, tuple[str, ...]]
@@ -18,7 +17,11 @@ Spelling = Mapping[str, Mapping[str, str]]
 
 RESULT = "result"
 """In `operands`, the value or values that the intrinsic returns."""
-HOLE = regex(r"\{(\w+)\}")
+_SCALAR = r"i(1|8|16|32|64|128)|half|bfloat|float|double"
+POINTER_TYPE = r"ptr( addrspace\([1-9]\d{0,2}\))?"
+TYPE = rf"{_SCALAR}|<[1-9]\d{{0,2}} x ({_SCALAR})>|{POINTER_TYPE}"
+"""Patterns for what a table can name."""
+HOLE = re.compile(r"\{(\w+)\}")
 
 
 def holds(when: When, facts: Facts) -> bool:

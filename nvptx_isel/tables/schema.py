@@ -1,7 +1,5 @@
 """Turn TOML rows into rules. Unknown keys and wrong types are errors."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
@@ -12,7 +10,9 @@ from ..limits import MAX_COUNT, MAX_FORMS
 from .node import Node
 from .rules import (
     HOLE,
+    POINTER_TYPE,
     RESULT,
+    TYPE,
     Family,
     Feature,
     Hazard,
@@ -32,13 +32,7 @@ from .rules import (
     spelled,
 )
 
-_SCALAR = r"i(1|8|16|32|64|128)|half|bfloat|float|double"
-_POINTER = r"ptr( addrspace\([1-9]\d{0,2}\))?"
-TYPE = rf"{_SCALAR}|<[1-9]\d{{0,2}} x ({_SCALAR})>|{_POINTER}"
-_TYPES = {
-    1: rf"i(1|16|32|64|128)|half|bfloat|float|double|<2 x (half|bfloat|i16)>|{_POINTER}",
-    2: rf"{TYPE}|[ -~]*\{{[\w*]+\}}[ -~]*",
-}
+_TYPE_OR_HOLES = rf"{TYPE}|[ -~]*\{{[\w*]+\}}[ -~]*"
 _WORD = r"[A-Za-z_]\w*", "a name such as flag_ch"
 _INTRINSIC = r"llvm\.([\w.]|\{\w+\})+", "a name such as llvm.nvvm.name.{axis}"
 _IN_ORDER = "*"
@@ -62,14 +56,14 @@ Shared = Mapping[str, dict[str, Node]]
 
 
 def _type(node: Node) -> str:
-    return node.text(_TYPES[node.format], 'a type that fits a register, such as "i32" or "ptr addrspace(3)"')
+    return node.text(_TYPE_OR_HOLES, 'a type that fits a register, such as "i32" or "ptr addrspace(3)"')
 
 
-def _rows(node: Node, shared: dict[str, Node], what: str) -> Iterator[Node]:
+def _rows(node: Node, shared: dict[str, Node]) -> Iterator[Node]:
     """The rows of an array, in which a string stands for the rows of a shared array, or is a short row."""
     for item in node.items():
-        if isinstance(item.value, str) and (item.format == 1 or item.value in shared):
-            yield from item.pick(shared, what).items()
+        if isinstance(item.value, str) and item.value in shared:
+            yield from shared[item.value].items()
         else:
             yield item
 
@@ -81,16 +75,16 @@ def _product(node: Node, axes: Mapping[str, Sequence[str]]) -> Iterator[dict[str
 
 
 def read_family(key: str, node: Node, shared: Shared, pattern: Pattern, group: str) -> Family:
-    node.only("about", "name", "forms", "spell", "params", "returns", "legacy", "refuse", since_2=["types"])
+    node.only("about", "name", "forms", "spell", "params", "returns", "legacy", "refuse", "types")
     name = node.get("name").text(*_INTRINSIC)
     forms: list[dict[str, str]] = []
-    for row in _rows(node.get("forms", [{}]), shared["forms"], "shared array of forms"):
+    for row in _rows(node.get("forms", [{}]), shared["forms"]):
+        if isinstance(row.value, str):
+            row.pick(shared["forms"], "shared array of forms")
         forms += _product(row, {axis: values.facts() for axis, values in row.entries()})
         if len(forms) > MAX_FORMS:
             raise row.error(f"has more than the limit of {MAX_FORMS} forms")
-    params = tuple(
-        map(_read_param, _rows(node.get("params", []), shared["params"], "shared array of params"))
-    )
+    params = tuple(map(_read_param, _rows(node.get("params", []), shared["params"])))
     returns = node.get("returns", [])
     results = tuple(map(_read_result, [returns] if isinstance(returns.value, str) else returns.items()))
     if pattern.operands == _IN_ORDER:
@@ -119,25 +113,23 @@ def _own_and_shared(node: Node, shared: Shared, section: str) -> Spelling:
 
 
 def _read_result(node: Node) -> Param:
-    """In format 2, `float[4]` is four results."""
-    if node.format > 1 and isinstance(node.value, dict):
+    """`float[4]` is four results."""
+    if isinstance(node.value, dict):
         return _read_param(node.holding({"name": RESULT, **node.value}))
-    counted = re.fullmatch(r"(.+)\[(.+)\]", node.text()) if node.format > 1 else None
+    counted = re.fullmatch(r"(.+)\[(.+)\]", node.text())
     if counted:
         return _read_param(node.holding({"name": RESULT, "type": counted[1], "count": counted[2]}))
     return Param(RESULT, (_type(node),), False, None, None, (), {}, node.origin)
 
 
 def _read_param(node: Node) -> Param:
-    if node.format > 1 and isinstance(node.value, str):
+    if isinstance(node.value, str):
         short = re.fullmatch(r"(.+) (\w+)(?:\[(.+)\])?", node.value)
         if not short:
             raise node.error(f"{node.value!r} is neither a shared array of params nor a type and a name")
         row = {"type": short[1], "name": short[2]}
         node = node.holding({**row, "count": short[3]} if short[3] else row)
-    node.only(
-        "name", "type", "overload", "count", "range", "labels", "when", since_2=["constant", "spread", "step"]
-    )
+    node.only("name", "type", "overload", "count", "range", "labels", "when", "constant", "spread", "step")
     overloaded = "overload" in node
     if overloaded and ("type" in node or "range" in node or not node.get("overload").items()):
         raise node.error("overload lists at least one type, and goes without type and range")
@@ -164,7 +156,7 @@ def _read_param(node: Node) -> Param:
 def _read_count(node: Node) -> int | str:
     if type(node.value) is int and 0 <= node.expect(int) <= MAX_COUNT:
         return node.expect(int)
-    form = r"[A-Za-z_]\w*([-+]\d{1,3})?" if node.format == 1 else r"\w+(\*\w+)*([-+]\d{1,3})?"
+    form = r"\w+(\*\w+)*([-+]\d{1,3})?"
     return node.text(form, f'a number up to {MAX_COUNT} or an axis, as in "rank-1"')
 
 
@@ -181,7 +173,7 @@ def _read_range(node: Node, type_: str, count: int | str | None) -> range:
 
 
 def _read_legacy(node: Node, family_name: str) -> Legacy:
-    node.only("name", "missing", "cast", "native", "when", since_2=["respell", "was"])
+    node.only("name", "missing", "cast", "native", "when", "respell", "was")
     respell = node.get("respell", False).expect(bool)
     native = respell or node.get("native", False).expect(bool)
     if "was" in node and (respell or not native):
@@ -189,7 +181,7 @@ def _read_legacy(node: Node, family_name: str) -> Legacy:
     return Legacy(
         name=node.get("name", family_name).text(*_INTRINSIC),
         missing=node.get("missing", []).texts(),
-        cast={name: old.text(_POINTER, "a pointer type") for name, old in node.get("cast", {}).entries()},
+        cast={name: old.text(POINTER_TYPE, "a pointer type") for name, old in node.get("cast", {}).entries()},
         native=native,
         respell=respell,
         was=node.get("was", {}).mapping(),
@@ -250,25 +242,25 @@ def _read_target_set(node: Node, targets: dict[str, Target]) -> TargetSet:
 def read_feature(name: str, node: Node, targets: dict[str, Target]) -> Feature:
     node.only("about", "on")
     rows = tuple(_read_target_set(row, targets) for row in node.get("on").items())
-    if not node.file.is_proved and not any(row.has(target) for row in rows for target in targets.values()):
+    if not any(row.has(target) for row in rows for target in targets.values()):
         raise node.get("on").error("matches no target")
     return Feature(name, node.get("about", name).text(), rows)
 
 
 def read_pattern(node: Node, shared: Shared, features: dict[str, Feature]) -> Pattern:
     keys = "opcode", "separator", "operands", "spell", "gate", "keep", "literal", "requires", "alternative"
-    node.only(*keys, since_2=["effects", "via", "native", "new"])
+    node.only(*keys, "effects", "via", "native", "new")
     gates = {**shared["gate"], **dict(node.get("gate", {}).entries())}
-    requires = _rows(node.get("requires", []), shared["requires"], "shared array of requirements")
+    requires = _rows(node.get("requires", []), shared["requires"])
     keep = [row.only("operand", "when") for row in node.get("keep", []).items()]
     via = [row.only("operand", "register", "when") for row in node.get("via", []).items()]
-    operands = "" if node.format == 1 else _IN_ORDER
+    operands = _IN_ORDER
     if "operands" in node:
-        form = r"[\w\[\]{}, ]*" if node.format == 1 else r"([\w\[\]{}, |]|'[ -&(-~]*')*"
+        form = r"([\w\[\]{}, |]|'[ -&(-~]*')*"
         operands = node.get("operands").text(form, "names, commas, [] and {}")
     return Pattern(
         opcode=node.get("opcode").text(r"[ -~]+", "printable ASCII"),
-        separator=node.get("separator", " " if node.format == 1 else " \t").text(r"[ \t]+", "spaces or tabs"),
+        separator=node.get("separator", " \t").text(r"[ \t]+", "spaces or tabs"),
         operands=operands,
         spell=_own_and_shared(node, shared, "spell"),
         gate={operand: flag.text(*_WORD) for operand, flag in gates.items()},
@@ -293,10 +285,10 @@ def read_pattern(node: Node, shared: Shared, features: dict[str, Feature]) -> Pa
 
 
 def read_requirement(node: Node, features: dict[str, Feature]) -> Requirement:
-    """In format 2, `sm80 7.4` is a feature and a version."""
-    if node.format > 1 and isinstance(node.value, str):
+    """`sm80 7.4` is a feature and a version."""
+    if isinstance(node.value, str):
         node = node.holding(dict(zip(["feature", "ptx"], node.value.split(" ", 1), strict=False)))
-    node.only("feature", "what", "operand", "when", since_2=["ptx"])
+    node.only("feature", "what", "operand", "when", "ptx")
     when = node.when()
     operand = node.get("operand", next(iter(when), "")).text()
     feature = node.get("feature").pick(features, "feature")

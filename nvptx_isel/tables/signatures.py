@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from ..ir.syntax import type_suffix
+from ..ir.parse.values import parse_type
+from ..ir.types import Type
 from ..limits import MAX_COUNT
 from .node import table_error
-from .rules import HOLE, Facts, Family, Legacy, Param, Refusal, fill, holds, number, spelled
+from .rules import HOLE, TYPE, Facts, Family, Legacy, Param, Refusal, fill, holds, number, spelled
+
+_TYPE = re.compile(TYPE)
 
 
 class Slot(NamedTuple):
@@ -16,7 +19,7 @@ class Slot(NamedTuple):
 
     label: str
     """The parameter's name, with an index if it repeats: `coords[1]`."""
-    type: str
+    type: Type
     param: Param
 
 
@@ -29,7 +32,7 @@ class Signature:
         self.slots = tuple(slots)
         self.results = tuple(results)
         overloads = {slot.param.name: slot.type for slot in slots if slot.param.overloaded}
-        self.name = base_name(family, axes) + "".join(map(type_suffix, overloads.values()))
+        self.name = base_name(family, axes) + "".join(type_.suffix for type_ in overloads.values())
         self.types = tuple(slot.type for slot in slots)
         self.immediates = tuple(i for i, slot in enumerate(slots) if slot.param.values)
         self.facts = {
@@ -96,14 +99,16 @@ def signatures(family: Family, axes: Facts) -> Iterator[Signature]:
 def _slots(param: Param, type_: str, axes: Facts, holes: Facts) -> list[Slot]:
     if "{" in type_:
         type_ = re.sub(r"\{(.*?)\}", lambda hole: holes.get(hole[1]) or str(number(hole[1], axes)), type_)
+    if not _TYPE.fullmatch(type_):
+        raise table_error(param.origin, f"{type_!r} is not a type")
     if param.repeat is None:
-        return [Slot(param.name, type_, param)]
+        return [Slot(param.name, parse_type(type_), param)]
     count = number(str(param.repeat), axes)
     if count is None or not 0 <= count <= MAX_COUNT:
         raise table_error(
             param.origin, f"count {param.repeat!r} is not a number from 0 to {MAX_COUNT} in every form"
         )
-    return [Slot(f"{param.name}[{i}]", type_, param) for i in range(count)]
+    return [Slot(f"{param.name}[{i}]", parse_type(type_), param) for i in range(count)]
 
 
 def legacy_names(family: Family, axes: Facts, legacy: Legacy) -> Iterator[tuple[str, Facts]]:

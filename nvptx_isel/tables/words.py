@@ -1,18 +1,18 @@
 """What a PTX instruction needs from the target, judged by the words of its opcode."""
 
+import re
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from ..ptx.tokens import Statement, read_operands
-from ..regexes import regex
+from ..ptx.body import Statement
 from .files import built_in_file
 from .load import built_in
 from .node import Node
 from .rules import Requirement
 from .schema import read_requirement
 
-_TYPE = regex(r"(?:[bsuf]|bf|tf|u?e\dm|s2f)\d+(?:x\d)?")
-_SPECIAL_REGISTER = regex(r"%[a-z]+(?:_\w+|id)")
+_TYPE = re.compile(r"(?:[bsuf]|bf|tf|u?e\dm|s2f)\d+(?:x\d)?")
+_SPECIAL_REGISTER = re.compile(r"%[a-z]+(?:_\w+|id)")
 _STATE_SPACES = "global", "shared::cta", "shared::cluster"
 _COUNTS_OPERANDS = "min", "max", "mbarrier"
 
@@ -74,18 +74,23 @@ def _matching(mnemonic: str, words: tuple[str, ...]) -> tuple[Need, ...]:
     return tuple(matched)
 
 
-def needs(statement: Statement) -> list[Need]:
+def needs(statement: Statement, predicates: frozenset[str] = frozenset()) -> list[Need]:
+    """`predicates` are the operands that are known to be such."""
     mnemonic, *words = statement.words
     if mnemonic == "cvt":
         words += map("".join, zip(["to:", "from:"], filter(_TYPE.fullmatch, list(words)), strict=False))
     if mnemonic in _COUNTS_OPERANDS:
-        items = read_operands(statement.operands).items()
+        items = statement.operands.items
         words.append(f"operands:{len(items)}")
-        if items[:1] == [("_",)]:
+        if items and items[0].values == ("_",):
             words.append("sink")
-    if mnemonic == "cp" and statement.predicates.intersection(read_operands(statement.operands).values):
+    if mnemonic == "cp" and predicates.intersection(statement.operands.values):
         words.append("predicate")
-    registers = tuple(_SPECIAL_REGISTER.findall(statement.operands)) if "%" in statement.operands else ()
+    registers = (
+        tuple(filter(_SPECIAL_REGISTER.fullmatch, statement.operands.names()))
+        if "%" in statement.text
+        else ()
+    )
     own = _matching(mnemonic, tuple(words)) if mnemonic in mnemonics() else ()
     return [*(_matching("%", registers) if registers else ()), *own]
 

@@ -11,7 +11,6 @@ from processes import children, fields, is_gone, until
 from support import COMMAND, codes, copies, kernel, needs_proc, store
 
 from nvptx_isel import compile_ir
-from nvptx_isel.backend import pool
 from nvptx_isel.backend.children import stop_all
 
 pytestmark = needs_proc
@@ -73,16 +72,6 @@ def test_no_worker_outlives_the_command(sent, status, slow_command, tmp_path):
     assert (slow_command.wait(), slow_command.stderr.read()) == (status, "")
     until(lambda: is_gone(worker))
     assert os.listdir(tmp_path) == ["slow.ll"]
-
-
-def test_a_worker_ends_after_the_last_job_and_another_serves_a_later_one():
-    stop_all()
-    with pool.Job(("verify", ""), 60, {}, is_last=True) as job:
-        (worker,) = children(os.getpid())
-        assert job.reply().status == "ok"
-        until(lambda: is_gone(worker))
-    assert children(os.getpid()) == []
-    assert pool.ask(("verify", "nonsense"), 60).status == "parse"
 
 
 def test_a_forked_host_has_workers_of_its_own():

@@ -5,7 +5,7 @@ from array import array
 
 import pipeline
 import pytest
-import run_pipeline
+import run_on_gpu
 from llvmlite import ir
 from measure_protocol import STEPS, sync_codes, without
 from support import body_of, needs_ptxas
@@ -153,11 +153,11 @@ def test_the_pipeline_without_a_step_gets_a_warning(step):
 
 def test_the_launcher_packs_by_the_offsets_and_counts_wrong_elements():
     launch = compile_ir(pipeline.build("sm_90a"), "sm_90a").launches["add_one"]
-    packed = run_pipeline.packed(launch, [b"a" * 128, b"b" * 128, b"1234"])
+    packed = run_on_gpu.packed(launch, [b"a" * 128, b"b" * 128, b"1234"])
     assert [packed.index(first) for first in (b"a", b"b", b"1")] == [p.offset for p in launch.parameters]
-    source, before = (array("I", [value] * run_pipeline.PITCH).tobytes() for value in (2**32 - 1, 7))
-    right = bytes(4 * run_pipeline.COLUMNS) + before[4 * run_pipeline.COLUMNS :]
-    assert [run_pipeline.wrong_elements(source, before, after) for after in (right, before)] == [
+    source, before = (array("I", [value] * run_on_gpu.PITCH).tobytes() for value in (2**32 - 1, 7))
+    right = bytes(4 * run_on_gpu.COLUMNS) + before[4 * run_on_gpu.COLUMNS :]
+    assert [run_on_gpu.wrong_elements(source, before, after, 1) for after in (right, before)] == [
         0,
-        run_pipeline.COLUMNS,
+        run_on_gpu.COLUMNS,
     ]

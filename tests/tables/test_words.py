@@ -10,8 +10,6 @@ from support import TESTS, needs_ptxas
 
 from nvptx_isel.backend.toolkit import find_ptxas
 from nvptx_isel.ir.asm import constraint
-from nvptx_isel.ir.syntax import vector
-from nvptx_isel.ptx.tokens import statements, with_predicates
 from nvptx_isel.tables import words
 from nvptx_isel.tables.load import built_in
 from nvptx_isel.tables.rules import holds, lowest_ptx, version_text
@@ -33,7 +31,7 @@ def spelled(form):
         if isinstance(piece, str):
             return piece
         slot = (form.signature.results if piece.is_result else form.signature.slots)[piece.position]
-        lanes, element = vector(slot.type)
+        lanes, element = slot.type.lanes, slot.type.scalar
         via = [
             row.register
             for row in form.pattern.via
@@ -74,8 +72,9 @@ def corpus():
     return lines
 
 
-def read(line):
-    return with_predicates(REGISTERS, statements(line))
+def requirements(line):
+    asm = read_asm(REGISTERS + line, "")
+    return [need.requirement for one in asm.statements for need in words.needs(one, asm.predicates)]
 
 
 def complaints(lines, cpu, version, tmp_path):
@@ -106,7 +105,7 @@ def disagreements(lines, cpu, tmp_path):
             later = (version for version in built_in().ptx_versions if version > target.ptx)
             asked = [next(version for version in later if complaints([line], cpu, version, tmp_path) == [[]])]
         truth = None if refusals else max([target.ptx, *asked])
-        rows = [need.requirement for statement in read(line) for need in words.needs(statement)]
+        rows = requirements(line)
         if lowest_ptx(rows, target) != truth:
             yield line, lowest_ptx(rows, target), truth, refusals[:1]
 
@@ -119,5 +118,5 @@ def test_the_table_says_what_ptxas_says(cpu, tmp_path):
 
 def test_every_row_has_an_example():
     rows = {row.requirement.origin for name in [*words.mnemonics(), "%"] for row in words.rows_of(name)}
-    met = {need.requirement.origin for line in corpus() for s in read(line) for need in words.needs(s)}
+    met = {row.origin for line in corpus() for row in requirements(line)}
     assert rows == met

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from math import prod
 from typing import NamedTuple
 
-from ..special import WARP
-from .hits import Hits
+from ...analysis.addresses import described
+from ...analysis.calls import WARP
 from .kernel import Kernel
+from .overlaps import Overlaps
 from .parity import Loops
 from .steps import Fault, Step
+from .waits import Waits
 
 _WAIT = "mbarrier.try_wait.parity"
 
@@ -24,9 +26,7 @@ class Barrier(NamedTuple):
     """Those, and the steps that may."""
 
     def __str__(self) -> str:
-        if self.offset is None:
-            return f"{self.variable} at a run-time offset"
-        return f"{self.variable}+{self.offset}" if self.offset else self.variable
+        return described(self.variable, self.offset)
 
 
 def find_barriers(kernel: Kernel) -> list[Barrier]:
@@ -61,7 +61,7 @@ def barrier_faults(kernel: Kernel) -> Iterator[Fault]:
     for group in groups.values():
         for rule in in_order:
             if faults := [fault for fault in map(rule, group) if fault]:
-                yield min(faults, key=lambda fault: fault.step.span)
+                yield min(faults, key=lambda fault: fault.step.position)
                 break
 
 
@@ -69,9 +69,10 @@ class _Rules:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
         self._flow = kernel.flow
-        self._loops = Loops(kernel)
-        self._reads = Hits(kernel, "address")
-        self._stores = Hits(kernel, "source")
+        self._waits = Waits(kernel)
+        self._loops = Loops(kernel, self._waits)
+        self._reads = Overlaps(kernel, "address")
+        self._stores = Overlaps(kernel, "source")
 
     def uninitialised(self, barrier: Barrier) -> Fault | None:
         if barrier.possible & self._kernel.of("init"):
@@ -82,7 +83,7 @@ class _Rules:
 
     def init_race(self, barrier: Barrier) -> Fault | None:
         kernel, flow, threads = self._kernel, self._flow, self._kernel.threads
-        if prod(threads.required) <= WARP:
+        if prod(kernel.frame.block) <= WARP:
             return None
         inits = list(flow.each(barrier.possible & kernel.of("init")))
         racing = barrier.own & kernel.of("wait", "arrive")
@@ -91,12 +92,16 @@ class _Rules:
                 racing &= flow.before(meeting)
                 if not racing:
                     return None
-        use = next((step for step in flow.each(racing) if threads.all_run(step)), None)
-        if not use or any(threads.most(init) != 1 for init in inits):
+        if any(threads.most(init) != 1 for init in inits):
             return None
+        strangers = ~threads.warps_of(inits)
+        use = next((step for step in flow.each(racing) if threads.surely_running(step) & strangers), None)
+        if not use:
+            return None
+        count, size = threads.surely_running(use).bit_count(), prod(kernel.frame.block)
         message = (
             f"one thread initialises the mbarrier at {barrier} on line {{line}}, "
-            f"and all {prod(threads.required)} use it without meeting that thread"
+            f"and {'all ' if count == size else ''}{count} use it without meeting that thread"
         )
         return Fault(
             "sync-init-race", use, message, "put bar.sync 0 (__syncthreads) after the init", inits[0]
@@ -115,8 +120,10 @@ class _Rules:
     def _first_blocking_wait(self, barrier: Barrier) -> Step | None:
         """A new barrier passes a wait for parity 1."""
         waits = self._flow.each(barrier.own & self._kernel.of("wait"))
-        blocking = (wait for wait in waits if self._kernel.constant(wait, "parity") != 1)
-        return min(blocking, key=lambda wait: wait.span, default=None)
+        blocking = (
+            wait for wait in waits if self._kernel.constant(wait, "parity") != 1 and self._waits.blocks(wait)
+        )
+        return min(blocking, key=lambda wait: wait.position, default=None)
 
     def no_arrival(self, barrier: Barrier) -> Fault | None:
         wait = None if barrier.possible & self._kernel.of("arrive") else self._first_blocking_wait(barrier)
@@ -126,6 +133,8 @@ class _Rules:
         advice = "arrive with mbarrier.arrive.shared.b64; a copy brings bytes and no arrival"
         if barrier.possible & self._kernel.of("load"):
             advice = "arrive with mbarrier.arrive.expect_tx.shared.b64; a copy brings bytes and no arrival"
+        elif self._kernel.of("tensor-core") & ~self._flow.after(wait):
+            advice = "to learn that the tcgen05 work is done, run tcgen05.commit on this barrier after it"
         return Fault("sync-no-arrival", wait, message, advice)
 
     def too_few_arrivals(self, barrier: Barrier) -> Fault | None:
@@ -173,7 +182,7 @@ class _Rules:
         first = next(self._flow.each(steps & kernel.of("expect")))
         for step in self._flow.each(steps):
             size = kernel.constant(step, "bytes") if "expect" in step.kinds else self._most_bytes(step)
-            if size is None or step.is_multicast or not self._go_together(first, step):
+            if size is None or step.is_multicast or step.is_in_asm_loop or not self._go_together(first, step):
                 return None
             if "expect" in step.kinds:
                 expected += size
@@ -194,7 +203,7 @@ class _Rules:
     def _go_together(self, a: Step, b: Step) -> bool:
         """Whether they name one barrier of this CTA, in one straight run of blocks, under one guard."""
         address, other = (self._kernel.address(step, "barrier") for step in (a, b))
-        if address.value != other.value or address.is_remote or a.guard() != b.guard():
+        if address.value != other.value or address.is_remote or a.guard != b.guard:
             return False
         first, last = sorted((self._flow.block_of(step) for step in (a, b)), key=lambda block: block.order)
         while last is not first and len(last.predecessors) == 1 and len(last.predecessors[0].successors) == 1:

@@ -3,40 +3,28 @@
 A set of steps is an integer with a bit for each, so that a question about all of them is one operation.
 """
 
-from __future__ import annotations
-
-import re
-from bisect import bisect_right
 from collections.abc import Iterator
 
-from ...ir.expressions import read_value
-from ...ir.symbols import Function
-from ...ir.syntax import END, NAME, START, plain_name, read_integer, read_type
-from ...regexes import regex
-from ..values import Values
+from ...analysis.values import Values
+from ...ir.body import Body
+from ...ir.instructions import Instruction
+from ...ir.values import Value
 from .steps import Step
-
-_LABEL = regex(rf"(?<![-\w.$])({NAME}):\Z", re.A)
-_TARGET = regex(rf"label(?<={START}label)\s+(%{NAME})", re.A)
-_BRANCH = regex(rf"br(?<={START}br)\s+(?=i1{END})", re.A)
-_SWITCH = regex(rf"switch(?<={START}switch)\s+", re.A)
-_CASE = regex(r"(i\d+)\s+([-\w]+)\s*,\s*label\b")
-_RETURN = regex(rf"ret(?<={START}ret){END}", re.A)
 
 
 class Unfollowable(Exception):
-    """The argument is a position where the control flow cannot be followed."""
+    """The argument is the branch at which the control flow cannot be followed."""
 
 
 class Block:
-    def __init__(self, start: int) -> None:
-        self.start = start
-        self.condition: tuple[str, str] | None = None
+    def __init__(self, terminator: Instruction) -> None:
+        self.terminator = terminator
+        self.condition: Value | None = None
         self.cases: list[tuple[int | None, Block]] = []
         """Where each value of the condition leads. None is any other value, or no condition."""
         self.successors: list[Block] = []
         self.predecessors: list[Block] = []
-        self.returns = False
+        self.returns = terminator.opcode == "ret"
         self.order = -1
         """Its place in reverse postorder."""
         self.dominator: Block | None = None
@@ -44,12 +32,11 @@ class Block:
         """The headers of the loops that hold it."""
         self.steps: list[Step] = []
         self.own = self.later = self.earlier = self.ahead = self.behind = self.dominated = 0
-        """Its steps, and those of the blocks after and before it; the same without back
-        edges; those it dominates."""
+        """Its steps; those after and before it; the same without back edges; those that it dominates."""
 
-    def targets(self, values: Values) -> list[Block]:
+    def targets(self, values: Values) -> list["Block"]:
         """Its successors, or the one that a constant condition chooses."""
-        number = values.of(*self.condition).constant if self.condition else None
+        number = values.of(self.condition).constant if self.condition else None
         if number is None:
             return list(dict.fromkeys(block for _, block in self.cases))
         cases = dict(reversed(self.cases))
@@ -57,25 +44,25 @@ class Block:
 
 
 class Flow:
-    def __init__(self, text: str, function: Function, values: Values, steps: list[Step]) -> None:
-        self.labels: dict[str, Block] = {}
-        self._in_text = _read_blocks(text, function, self.labels)
-        self._starts = [block.start for block in self._in_text]
+    def __init__(self, values: Values, steps: list[Step]) -> None:
+        self._body = body = values.frame.body
+        self.labels = _read_blocks(body)
+        self._in_text = list(self.labels.values())
         self.blocks = _reverse_postorder(self._in_text[0], values)
         self.loops: dict[Block, list[Block]] = {}
         """The blocks of each loop in reverse postorder, by its header."""
         self._find_dominators()
         self._find_loops()
         for step in steps:
-            self.block_at(step.span[0]).steps.append(step)
+            self.home(step.instruction).steps.append(step)
         self.steps = [step for block in self.blocks for step in block.steps]
         self._homes = [block for block in self.blocks for _ in block.steps]
         for number, step in enumerate(self.steps):
             step.number = number
         self._find_reach()
 
-    def block_at(self, offset: int) -> Block:
-        return self._in_text[max(0, bisect_right(self._starts, offset) - 1)]
+    def home(self, instruction: Instruction) -> Block:
+        return self._in_text[self._body.block_number(instruction)]
 
     def block_of(self, step: Step) -> Block:
         return self._homes[step.number]
@@ -131,7 +118,7 @@ class Flow:
             while waiting:
                 block = waiting.pop()
                 if block.order < header.order:  # The loop has a second entry.
-                    raise Unfollowable(header.start)
+                    raise Unfollowable(header.terminator)
                 if block not in body:
                     body.add(block)
                     waiting += block.predecessors
@@ -184,44 +171,23 @@ def common_dominator(a: Block, b: Block) -> Block:
     return a
 
 
-def _read_blocks(text: str, function: Function, labels: dict[str, Block]) -> list[Block]:
-    start, end = function.body
-    blocks = [Block(start)]
-    for colon in re.compile(":").finditer(text, start, end):
-        label = _LABEL.search(text, max(start, text.rfind("\n", start, colon.start())), colon.end())
-        if not label or text.rfind("(", start, label.start()) > text.rfind(")", start, label.start()):
-            continue
-        if len(blocks) > 1 or labels or text[start : label.start()].strip():
-            blocks.append(Block(label.start()))
-        labels[plain_name("%" + label[1])] = blocks[-1]
-    for block, stop in zip(blocks, [*(block.start for block in blocks[1:]), end], strict=True):
-        _read_terminator(text, block, stop, labels)
+def _read_blocks(body: Body) -> dict[str, Block]:
+    """By their names, in the order of the text."""
+    blocks: dict[str, Block] = {}
+    for number, (name, *_) in enumerate(body.blocks):
+        if name in blocks:
+            raise Unfollowable(body.terminator(number))
+        blocks[name] = Block(body.terminator(number))
+    for block in blocks.values():
+        branch = block.terminator
+        numbers: list[int | None] = [None for _ in branch.labels]
+        if branch.opcode in ("br", "switch") and len(branch.labels) > 1 and branch.operands:
+            block.condition, *cases = branch.operands
+            numbers = [1, None] if branch.opcode == "br" else [None, *(case.integer for case in cases)]
+        if branch.is_opaque or len(numbers) != len(branch.labels) or not blocks.keys() >= {*branch.labels}:
+            raise Unfollowable(branch)
+        block.cases = [(number, blocks[label]) for number, label in zip(numbers, branch.labels, strict=True)]
     return blocks
-
-
-def _read_terminator(text: str, block: Block, end: int, labels: dict[str, Block]) -> None:
-    targets = []
-    for found in _TARGET.finditer(text, block.start, end):
-        if plain_name(found[1]) not in labels:  # The block has a number that the text leaves out.
-            raise Unfollowable(found.start())
-        targets.append(labels[plain_name(found[1])])
-    block.returns = not targets and bool(_RETURN.search(text, block.start, end))
-    numbers: list[int | None] = [None for _ in targets]
-    choice = (
-        (_BRANCH.search(text, block.start, end) or _SWITCH.search(text, block.start, end))
-        if len(targets) > 1
-        else None
-    )
-    if choice:
-        type_, after = read_type(text, choice.end())
-        first, last = read_value(text, after)
-        numbers = [1, None]
-        if choice[0].startswith("switch"):
-            numbers = [None, *(read_integer(*case) for case in _CASE.findall(text, last, end))]
-        if len(numbers) != len(targets):
-            raise Unfollowable(choice.start())
-        block.condition = type_, text[first:last]
-    block.cases = list(zip(numbers, targets, strict=True))
 
 
 def _reverse_postorder(entry: Block, values: Values) -> list[Block]:

@@ -1,7 +1,5 @@
 """Follow a store through the commits and group waits that come after it."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 from .flow import Block
@@ -43,41 +41,66 @@ class Groups:
                 at_entry[block] = missing
         return stores
 
-    def while_pending(self, store: Step) -> int:
-        """The steps that some path from a store meets before a covering wait, and before the store again."""
-        return self._walk(store, store.bit, stops_when_covered=True)[0]
+    def surely_covered(self, store: Step) -> int:
+        """Steps for which `may_cover` holds. These are found for all stores at once, and are nearly all."""
+        forward, round_a_loop = self._covered_steps
+        return forward[store] | round_a_loop[store] & ~self._flow.ahead_of(store)
+
+    @cached_property
+    def _covered_steps(self) -> tuple[dict[Step, int], dict[Step, int]]:
+        at_entry, forward = self._past_a_covering_wait({})
+        return forward, self._past_a_covering_wait(at_entry)[1]
+
+    def _past_a_covering_wait(
+        self, after_a_back_edge: dict[Block, list[int]]
+    ) -> tuple[dict[Block, list[int]], dict[Step, int]]:
+        """What each block and each store reaches past such a wait.
+
+        A list has that for each number of commits that a store has had, and then for one that is covered.
+        """
+        nothing = [0] * (self._most_needed + 2)
+        at_entry, of_stores = dict[Block, list[int]](), dict[Step, int]()
+        for block in reversed(self._flow.blocks):
+            reached = nothing
+            for other in block.successors:
+                later = (
+                    at_entry[other] if other.order > block.order else after_a_back_edge.get(other, nothing)
+                )
+                reached = [a | b for a, b in zip(reached, later, strict=True)]
+            *by_commits, covered = reached
+            for step in reversed(block.steps):
+                if needed := self._needed.get(step):
+                    by_commits = by_commits[:needed] + [covered] * (len(by_commits) - needed)
+                elif "commit" in step.kinds:
+                    by_commits = by_commits[1:] + by_commits[-1:]
+                elif "store" in step.kinds:
+                    of_stores[step] = by_commits[0]
+                covered |= step.bit
+            at_entry[block] = [*by_commits, covered]
+        return at_entry, of_stores
 
     def may_cover(self, store: Step, later: Step) -> bool:
         """Whether some path from a store to a step passes a covering wait, and neither of the two again."""
-        return bool(self._walk(store, store.bit | later.bit, stops_when_covered=False)[1] & later.bit)
-
-    def _walk(self, store: Step, stops: int, stops_when_covered: bool) -> tuple[int, int]:
-        """The steps met before a covering wait, and those met after one.
-
-        A path ends with a step of `stops`.
-        """
         flow, waits, commits = self._flow, self._kernel.of("group-wait"), self._kernel.of("commit")
-        home, met = flow.block_of(store), [0, 0]
+        home, ends = flow.block_of(store), store.bit | later.bit
         waiting = [(home, home.own & ~(2 * store.bit - 1), 0, False)]
         seen: set[tuple[Block, int, bool]] = set()
         while waiting:
             block, rest, count, is_covered = waiting.pop()
-            matter = stops if is_covered else stops | waits | (commits if count < self._most_needed else 0)
-            if not rest & matter:
-                met[is_covered] |= rest
+            matter = ends if is_covered else ends | waits | (commits if count < self._most_needed else 0)
+            step = next(flow.each(rest & matter), None)
+            if not step:
                 states = {(other, count, is_covered) for other in block.successors} - seen
                 seen |= states
                 waiting += ((other, other.own, count, is_covered) for other, _, _ in states)
-                continue
-            step = next(flow.each(rest & matter))
-            passed = rest & (2 * step.bit - 1)
-            met[is_covered] |= passed
-            is_covered = is_covered or self._needed.get(step, _NEVER) <= count
-            if not step.bit & stops and not (is_covered and stops_when_covered):
+            elif step is later and is_covered:
+                return True
+            elif not step.bit & ends:
+                is_covered = is_covered or self._needed.get(step, _NEVER) <= count
                 waiting.append(
-                    (block, rest & ~passed, count + 1 if step.bit & commits else count, is_covered)
+                    (block, rest & ~(2 * step.bit - 1), count + ("commit" in step.kinds), is_covered)
                 )
-        return met[0], met[1]
+        return False
 
     @cached_property
     def _most_needed(self) -> int:

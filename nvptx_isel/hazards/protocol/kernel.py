@@ -1,24 +1,25 @@
 """One kernel, and the questions that the rules ask about its steps."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from functools import cached_property
 
-from ...ir.expressions import Expression
-from ..values import Address, Linear, Values
+from ...analysis.addresses import Address
+from ...analysis.module import Known
+from ...analysis.values import Linear, Values
+from ...ir.instructions import Instruction
+from ...ir.values import Value
 from .flow import Block, Flow
 from .steps import Step
 from .threads import Threads
 
 
 class Kernel:
-    def __init__(self, values: Values, text: str, masked: str, steps: list[Step]) -> None:
-        self.frame = frame = values.frame
-        self.values = values
-        self.flow = Flow(masked, frame.function, self.values, [step for step in steps if self._may_run(step)])
-        self.threads = Threads(frame.function, self.flow, text)
-        self._addresses: dict[tuple[Step, str], Address] = {}
+    def __init__(self, known: Known, steps: list[Step]) -> None:
+        self.known = known
+        self.values = known.values
+        self.frame = known.values.frame
+        self.flow = Flow(self.values, [step for step in steps if self._may_run(step)])
+        self.threads = Threads(self.frame, self.flow)
         self._first_trips: dict[tuple[int | None, frozenset[Block]], Values] = {}
         self._kinds: dict[str, int] = defaultdict(int)
         for step in self.flow.steps:
@@ -27,7 +28,7 @@ class Kernel:
 
     def _may_run(self, step: Step) -> bool:
         """Accesses are many, and their guards are looked at only when one might hit a buffer."""
-        return bool(step.kinds & {"read", "write"}) or not is_disabled(step, self.values)
+        return bool(step.kinds & {"read", "write"}) or not step.is_disabled(self.values)
 
     def of(self, *kinds: str) -> int:
         steps = 0
@@ -39,12 +40,10 @@ class Kernel:
         return self.values.constant(step.operand(role))
 
     def address(self, step: Step, role: str) -> Address:
-        if (step, role) not in self._addresses:
-            self._addresses[step, role] = self.values.address(step.operand(role))
-        return self._addresses[step, role]
+        return self.known.addresses.of(step.operand(role))
 
     def first_in_text(self, steps: int) -> Step:
-        return min(self.flow.each(steps), key=lambda step: step.span)
+        return min(self.flow.each(steps), key=lambda step: step.position)
 
     @cached_property
     def on_barriers(self) -> int:
@@ -74,17 +73,17 @@ class Kernel:
             return unknown | self._by_variable.get(variable, 0)
         return unknown | self._by_place.get((variable, None), 0) | self._by_place.get((variable, offset), 0)
 
-    def home(self, name: str) -> Block | None:
+    def home(self, value: Value) -> Block | None:
         """The block that defines a value."""
-        at = self.frame.function.definition(name) if name.startswith("%") else None
-        return self.flow.block_at(at) if at else None
+        definition = self.frame.body.definition(value)
+        return self.flow.home(definition) if definition else None
 
     def moves(self, step: Step, role: str) -> bool:
         """Whether a back edge may change an address."""
-        homes = (self.home(name) for (name, _), _ in self.address(step, role).value.terms)
+        homes = (self.home(unknown.value) for unknown, _ in self.address(step, role).value.terms)
         return any(home and home.loops for home in homes)
 
-    def incoming(self, header: Block, phi: Expression, from_inside: bool) -> tuple[str, str] | None:
+    def incoming(self, header: Block, phi: Instruction, from_inside: bool) -> Value | None:
         """What a `phi` of a loop gets from inside the loop, or from outside, if that is one value."""
         blocks = (self.flow.labels.get(label, self.flow.blocks[0]) for label in phi.labels)
         pairs = zip(phi.operands, blocks, strict=True)
@@ -94,19 +93,11 @@ class Kernel:
         return values.pop() if len(values) == 1 else None
 
     def on_first_trip(self, thread: int | None, loops: frozenset[Block]) -> Values:
-        def choose(values: Values, name: str, phi: Expression) -> Linear | None:
-            header = self.home(name)
-            start = self.incoming(header, phi, from_inside=False) if header and header in loops else None
-            return values.of(*start) if start else None
+        def choose(values: Values, phi: Instruction) -> Linear | None:
+            header = self.flow.home(phi)
+            start = self.incoming(header, phi, from_inside=False) if header in loops else None
+            return values.of(start) if start else None
 
         if (thread, loops) not in self._first_trips:
             self._first_trips[thread, loops] = Values(self.frame, thread, choose)
         return self._first_trips[thread, loops]
-
-
-def is_disabled(step: Step, values: Values) -> bool:
-    guard = step.guard()
-    if not guard:
-        return False
-    number = values.constant(guard.operand)
-    return number is not None and (number == guard.number) != guard.is_equal

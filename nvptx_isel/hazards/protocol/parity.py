@@ -1,29 +1,33 @@
 """Find a loop that goes through a phase of a barrier on every trip, and takes more than one trip."""
 
-from __future__ import annotations
-
 from functools import cached_property, reduce
 from operator import and_, or_
 
-from ...ir.constants import FOLDED
-from ...ir.expressions import CASTS, Expression
-from ..special import broadcast_lane, special_register
-from ..values import Linear, Values
+from ...analysis.calls import broadcast_lane, special_register
+from ...analysis.folding import CASTS, FOLDED
+from ...analysis.values import Linear, Values
+from ...ir.instructions import Instruction
+from ...ir.values import Value
 from .flow import Block
 from .kernel import Kernel
 from .steps import Step
+from .waits import Waits
 
 
 class Loops:
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Kernel, waits: Waits) -> None:
         self._kernel = kernel
+        self._waits = waits
         self._loops = {header: _Loop(kernel, header) for header in kernel.flow.loops}
 
     def stuck_wait(self, own: int, possible: int) -> Step | None:
         """The first wait of such a loop. `own` names the barrier, and `possible` may."""
         kernel, flow = self._kernel, self._kernel.flow
         for wait in flow.each(own & kernel.of("wait")):
-            for loop in map(self._loops.__getitem__, flow.block_of(wait).loops):
+            if not self._waits.blocks(wait):
+                continue
+            for header in flow.block_of(wait).loops - self._waits.retries(wait):
+                loop = self._loops[header]
                 arrivals = own & kernel.of("arrive") & loop.steps
                 if not arrivals or possible & kernel.of("init") & loop.steps or not loop.always_runs(wait):
                     continue
@@ -44,8 +48,8 @@ class _Loop:
 
     def always_runs(self, step: Step) -> bool:
         """Whether a thread that runs a step on one trip runs it on all."""
-        guard = step.guard()
-        if guard and not (guard.operand.value and self._is_invariant(guard.operand.value)):
+        guard = step.guard
+        if guard and not (guard.operand.value.text and self._is_invariant(guard.operand.value)):
             return False
         return bool(self._unavoidable & step.bit)
 
@@ -59,31 +63,24 @@ class _Loop:
                 for other in block.successors
                 if other is self._header or (self._header in other.loops and other.order > block.order)
             ]
-            if len(ahead) > 1 and block.condition and self._is_invariant(block.condition[1]):
+            if len(ahead) > 1 and block.condition and self._is_invariant(block.condition):
                 passed[block] = reduce(or_, ahead, block.own)
             else:
                 passed[block] = block.own | reduce(and_, ahead, self.steps)
         return passed[self._header]
 
-    def _is_invariant(self, value: str) -> bool:
-        function, waiting, seen = self._kernel.frame.function, [value], {value}
+    def _is_invariant(self, value: Value) -> bool:
+        body, waiting, seen = self._kernel.frame.body, [value], {value}
         while waiting:
-            name = waiting.pop()
-            home = self._kernel.home(name) if name.startswith("%") else None
-            if not home or self._header not in home.loops:
+            definition = body.definition(waiting.pop())
+            if not definition or self._header not in self._kernel.flow.home(definition).loops:
                 continue
-            expression = function.expression(name)
-            if not expression:
-                return False
-            if expression.opcode in ("call", "asm", "extractvalue") and special_register(
-                function, expression
-            ):
+            if special_register(body, definition):
                 continue
-            if expression.opcode not in (*FOLDED, *CASTS) and broadcast_lane(expression) is None:
+            if definition.opcode not in FOLDED | CASTS and broadcast_lane(definition) is None:
                 return False
-            operands = {operand for _, operand in expression.operands}
-            waiting += operands - seen
-            seen |= operands
+            waiting += {*definition.operands} - seen
+            seen.update(definition.operands)
         return True
 
     @cached_property
@@ -92,9 +89,11 @@ class _Loop:
         kernel, header = self._kernel, self._header
         first = kernel.on_first_trip(None, frozenset([header]))
 
-        def choose(_: Values, name: str, phi: Expression) -> Linear | None:
-            value = kernel.incoming(header, phi, from_inside=True) if kernel.home(name) is header else None
-            number = first.of(*value).constant if value else None
+        def choose(_: Values, phi: Instruction) -> Linear | None:
+            value = (
+                kernel.incoming(header, phi, from_inside=True) if kernel.flow.home(phi) is header else None
+            )
+            number = first.of(value).constant if value else None
             return None if number is None else Linear(number)
 
         second = Values(kernel.frame, None, choose)

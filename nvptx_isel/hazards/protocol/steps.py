@@ -3,23 +3,27 @@
 An intrinsic is judged by the one it prints.
 """
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from ...ir.source import Span
-from ...ir.syntax import Operand
-from ...ptx.tokens import Operands
-from ...regexes import regex
-from ...tables.operands import UNKNOWN
+from ...analysis.calls import NOT_GIVEN, Given
+from ...analysis.values import Values
+from ...ir.instructions import Instruction
+from ...ptx.declarations import type_bytes
+from ...ptx.operands import Operands
 
-MENTION = regex("mbarrier|async|proxy|tensormap")
+_MENTIONS = "mbarrier", "async", "proxy", "tensormap"
 """A statement with one of these that cannot be read may do anything."""
-_HARMLESS = regex(
-    r"(wgmma|tcgen05|prefetch|applypriority|fence|membar|st|red|multimem\.st|multimem\.red)\."
-    r"|cp\.async\.(ca|cg|wait_group|wait_all|bulk\.prefetch)|mbarrier\.pending_count"
+_HARMLESS = (
+    *(
+        f"{name}."
+        for name in ("wgmma", "tcgen05", "prefetch", "applypriority", "fence", "membar", "st", "red")
+    ),
+    *(f"cp.async.{name}" for name in ("ca", "cg", "wait_group", "wait_all", "bulk.prefetch")),
+    *("multimem.st.", "multimem.red.", "mbarrier.pending_count"),
 )
+_TENSOR_CORE_WORK = "tcgen05.mma", "tcgen05.cp", "tcgen05.shift"
 _SPACES = "global", "shared::cta", "shared::cluster"
 _ACCESSES = {
     "st": ("write",),
@@ -51,26 +55,43 @@ class Meaning(NamedTuple):
 class Guard(NamedTuple):
     """An instruction runs if `operand` equals `number`, or if it does not."""
 
-    operand: Operand
+    operand: Given
     number: int
     is_equal: bool
+    place: object = None
+    """For a guard that cannot be followed, what tells it from others."""
 
 
 class Step:
-    """An instruction that the rules know."""
+    """An instruction, or a statement of inline asm, that the rules know."""
+
+    guard: Guard | None = None
+    is_in_asm_loop = False
+    number = 0
+    """Its place among the steps of its kernel."""
 
     def __init__(
-        self, kinds: frozenset[str], opcode: str, span: Span, operand: Callable[[str], Operand]
+        self, kinds: frozenset[str], opcode: str, instruction: Instruction, operands: Mapping[str, Given]
     ) -> None:
         self.kinds = kinds
         self.opcode = opcode
-        self.span = span
-        self.operand = operand
-        """By its role. An operand that is absent or cannot be followed is `UNKNOWN`."""
-        self.guard: Callable[[], Guard | None] = lambda: None
-        self.is_in_asm_loop = False
-        self.number = 0
-        """Its place among the steps of its kernel."""
+        self.instruction = instruction
+        self._operands = operands
+
+    def operand(self, role: str) -> Given:
+        """One that is absent, or that cannot be followed, is `NOT_GIVEN`."""
+        return self._operands.get(role, NOT_GIVEN)
+
+    def is_disabled(self, values: Values) -> bool:
+        if not self.guard:
+            return False
+        number = values.constant(self.guard.operand)
+        return number is not None and (number == self.guard.number) != self.guard.is_equal
+
+    @property
+    def position(self) -> int:
+        """In the order of the text."""
+        return self.instruction.index
 
     @property
     def words(self) -> list[str]:
@@ -95,8 +116,8 @@ class Fault(NamedTuple):
     """What `{line}` in the message is the line of."""
 
 
-def no_operand(_role: str) -> Operand:
-    return UNKNOWN
+def mentions(text: str) -> list[str]:
+    return [word for word in _MENTIONS if word in text]
 
 
 def _meaning(*kinds: str, **roles: str) -> Meaning:
@@ -112,10 +133,14 @@ def meaning(opcode: str, operands: Operands) -> Meaning | None:
         return _meaning("opaque")
     if words[0] in ("bar", "barrier"):
         return None if "warp" in words else _meaning("meeting")
-    if not MENTION.search(opcode):
+    if opcode.startswith(_TENSOR_CORE_WORK):
+        return _meaning("tensor-core")
+    if opcode.startswith("tcgen05.alloc"):
+        return _meaning("allocate", columns="".join(scalars[:1]))
+    if not mentions(opcode):
         return _access(words, addresses)
     found = None if "$" in opcode else _asynchronous(opcode, words, addresses, scalars)
-    return found or (None if _HARMLESS.match(opcode) and "$" not in opcode else _meaning("opaque"))
+    return found or (None if opcode.startswith(_HARMLESS) and "$" not in opcode else _meaning("opaque"))
 
 
 def _addresses_and_scalars(operands: Operands) -> tuple[list[str], list[str]]:
@@ -143,9 +168,8 @@ def _access(words: list[str], addresses: list[str]) -> Meaning | None:
         return None
     size = 16
     if "matrix" not in words[0]:
-        bits = re.fullmatch(r"[a-z]+(\d+)(?:x(\d))?", words[-1])
-        lanes = next((int(word[1]) for word in words if re.fullmatch(r"v\d", word)), 1)
-        size = lanes * int(bits[1]) * int(bits[2] or 1) // 8 if bits else 1
+        lanes = next((int(word[1]) for word in words if word in ("v2", "v4", "v8")), 1)
+        size = lanes * type_bytes(words[-1]) or 1
     return _meaning(*kinds, address=addresses[0], size=str(size))
 
 

@@ -3,16 +3,15 @@
 Where one added instruction would mend several copies, the first is named.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from ..values import Unknown
+from ...analysis.values import Unknown
+from ...ir.types import SHARED
 from .groups import Groups
-from .hits import Hits
 from .kernel import Kernel
+from .overlaps import Overlaps
 from .steps import Fault, Step
 
 _MAP_BYTES = 128
@@ -30,12 +29,11 @@ class _Rules:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
         self._flow = kernel.flow
-        self._accesses = Hits(kernel, "address")
-        self._loads = Hits(kernel, "destination")
+        self._accesses = Overlaps(kernel, "address")
+        self._loads = Overlaps(kernel, "destination")
 
     def _unfenced(self, writes: int, fences: int, copy: Step) -> int:
-        """The writes that the copy is not before, for which each fence is before the write
-        or after the copy."""
+        """The writes that the copy is not before, where each fence precedes the write or follows the copy."""
         flow = self._flow
         writes &= ~flow.after(copy) & ~copy.bit
         fences &= ~flow.after(copy)
@@ -104,7 +102,7 @@ class _Rules:
             same_role |= flow.behind(store) & flow.reached_from(store)
         if not same_role & kernel.of("write", "load"):
             return None
-        early = same_role & groups.while_pending(store)
+        early = same_role & ~groups.surely_covered(store)
         writes = self._accesses.on(store, "source", early & kernel.of("write"))
         writes |= self._loads.on(store, "source", early & kernel.of("load"))
         in_order = [*flow.each(writes & flow.ahead_of(store)), *flow.each(writes & ~flow.ahead_of(store))]
@@ -149,19 +147,18 @@ class _Rules:
         writes: dict[Unknown, int] = defaultdict(int)
         for write in self._flow.each(self._kernel.of("write", "map-write")):
             is_shared = "write" in write.kinds and ".shared" in write.opcode
-            if not is_shared and write.operand("address").type != "ptr addrspace(3)":
+            if not is_shared and write.operand("address").value.type.space != SHARED:
                 for unknown, _ in self._kernel.address(write, "address").value.terms:
                     writes[unknown] |= write.bit
         return writes
 
     def _is_private(self, copy: Step) -> bool:
         """A map that is passed by value, or lies on the stack, is not in global memory."""
-        function = self._kernel.frame.function
-        for (name, _), _ in self._kernel.address(copy, "map").value.terms:
-            made = function.expression(name) if name.startswith("%") else None
-            if made and made.opcode == "alloca":
-                return True
-            if name in function.parameters and "byval" in function.parameters[name][1].attributes:
+        for unknown, _ in self._kernel.address(copy, "map").value.terms:
+            argument = self._kernel.frame.function.argument(unknown.value)
+            if (unknown.operation and unknown.operation.opcode == "alloca") or (
+                argument and argument.by_value
+            ):
                 return True
         return False
 

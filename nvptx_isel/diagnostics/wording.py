@@ -1,0 +1,22 @@
+"""Pieces of messages."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def printable(text: str) -> str:
+    """`text` with one visible character for each that could break a line or drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> list[str]:
+    """A help line with the nearest choice, if one is near."""
+    return [f"did you mean {near}?" for near in get_close_matches(word[:200], list(choices), 1)]
+
+
+def listed(words: Iterable[str], joint: str = "and") -> str:
+    """`a, b and c`."""
+    *rest, last = words
+    return f"{', '.join(rest)} {joint} {last}" if rest else last

@@ -1,0 +1,115 @@
+"""Every workaround, in the order in which they are applied."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ..analysis.module import Analysis
+from ..ir.module import Module
+from ..ir.source import Edit, Span
+from ..tables.rules import Target
+from . import (
+    atomic_order,
+    bf16_ftz,
+    byval_compare,
+    cluster_scope,
+    empty_parameter,
+    float_to_i1,
+    half_global,
+    i1_to_bf16,
+    i128,
+    internal_kernel,
+    local_alloca,
+    odd_global,
+    odd_parameter,
+    offset,
+    overlap,
+    packed_global,
+    padded_vector,
+    rounding,
+    shift_guard,
+    shl_nsw,
+    short_byval,
+    singlethread,
+    stride,
+    va_arg,
+    zero_clamp,
+    zero_widened,
+)
+from .subject import Subject, Workaround
+
+KINDS = {
+    "half-global": half_global.WORKAROUND,
+    "odd-global": odd_global.WORKAROUND,
+    "packed-global": packed_global.WORKAROUND,
+    "padded-vector": padded_vector.WORKAROUND,
+    "empty-parameter": empty_parameter.WORKAROUND,
+    "short-byval": short_byval.WORKAROUND,
+    "odd-parameter": odd_parameter.WORKAROUND,
+    "byval-compare": byval_compare.WORKAROUND,
+    "local-alloca": local_alloca.WORKAROUND,
+    "va-arg": va_arg.WORKAROUND,
+    "overlap": overlap.WORKAROUND,
+    "rounding": rounding.WORKAROUND,
+    "float-to-i1": float_to_i1.WORKAROUND,
+    "i1-to-bf16": i1_to_bf16.WORKAROUND,
+    "i128": i128.WORKAROUND,
+    "singlethread": singlethread.WORKAROUND,
+    "cluster-scope": cluster_scope.WORKAROUND,
+    "internal-kernel": internal_kernel.WORKAROUND,
+    "zero-clamp": zero_clamp.WORKAROUND,
+    "shift-guard": shift_guard.WORKAROUND,
+    "shl-nsw": shl_nsw.WORKAROUND,
+    "stride": stride.WORKAROUND,
+    "offset": offset.WORKAROUND,
+    "bf16-ftz": bf16_ftz.WORKAROUND,
+    "atomic-order": atomic_order.WORKAROUND,
+}
+KINDS_OF_THE_OPTIMISER = {"zero-widened": zero_widened.WORKAROUND}
+"""These mend the optimiser itself, so they come before it."""
+
+SETTINGS = {name: value for workaround in KINDS.values() for name, value in workaround.settings.items()}
+
+
+class Mended(NamedTuple):
+    analysis: Analysis
+    edits: list[Edit]
+    """What is still to be done to that module."""
+    applied: list[tuple[str, Span]]
+
+    @property
+    def module(self) -> Module:
+        return self.analysis.module
+
+
+def work_around(
+    analysis: Analysis,
+    pending: Sequence[Edit],
+    target: Target,
+    is_portable: bool,
+    kinds: Mapping[str, Workaround] = KINDS,
+) -> Mended:
+    """`pending` are edits of earlier phases. Most modules have no rare trigger, and are not parsed again."""
+    subject, edits, applied = Subject(analysis, target, is_portable), list(pending), list[tuple[str, Span]]()
+
+    def after(edits: list[Edit]) -> tuple[Analysis, Subject]:
+        new = Analysis(subject.module.edited(edits), subject.short_ptr)
+        return new, Subject(new, target, is_portable)
+
+    for kind, workaround in kinds.items():
+        repairs = list(workaround.find(subject))
+        is_made_now = not workaround.is_last and any(repair.edits for repair in repairs)
+        if is_made_now and edits:
+            (analysis, subject), edits = after(edits), []
+            repairs = list(workaround.find(subject))
+        applied += ((kind, repair.span) for repair in repairs)
+        edits += (edit for repair in repairs for edit in repair.edits)
+        if is_made_now:
+            (analysis, subject), edits = after(edits), []
+    return Mended(analysis, edits, applied)
+
+
+def patched(ptx: str) -> str:
+    for workaround in KINDS.values():
+        if workaround.patch:
+            ptx = workaround.patch(ptx)
+    return ptx

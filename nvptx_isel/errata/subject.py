@@ -1,0 +1,50 @@
+"""What every workaround is given, and what it gives back."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ..analysis.module import Analysis
+from ..analysis.values import Values
+from ..diagnostics import CompileError
+from ..ir.emitter import Emitter, Names
+from ..ir.entities import Function
+from ..ir.source import Edit, Span
+from ..tables.rules import Target
+
+
+class Subject:
+    """`is_portable` asks for IR that is right with no option of LLVM and no change to the PTX."""
+
+    def __init__(self, analysis: Analysis, target: Target, is_portable: bool) -> None:
+        self.module = analysis.module
+        self.layout = analysis.layout
+        self.short_ptr = analysis.short_ptr
+        self.target = target
+        self.is_portable = is_portable
+        self.names = Names(analysis.module, "fix")
+        self._analysis = analysis
+
+    def values(self, function: Function) -> Values:
+        return self._analysis.of(function).values
+
+    def emitter(self) -> Emitter:
+        return Emitter(self.names)
+
+    def refusal(self, message: str, span: Span, advice: str) -> CompileError:
+        return CompileError(self.module.report("unsupported", message, span, help=[advice]))
+
+
+class Repair(NamedTuple):
+    span: Span
+    """Of the trigger."""
+    edits: Sequence[Edit] = ()
+
+
+class Workaround(NamedTuple):
+    find: Callable[[Subject], Iterator[Repair]]
+    is_last: bool = False
+    """Whether no other workaround need see its edits. Such edits are made in one go, at the end."""
+    settings: Mapping[str, str] = {}
+    """Options of LLVM, which every module gets."""
+    patch: Callable[[str], str] | None = None
+    """A change to the PTX."""

@@ -1,0 +1,56 @@
+"""Make the text that LLVM 22 compiles: lower, link, optimise, and then work around its faults."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..analysis.module import Analysis
+from ..diagnostics import CompileError, Diagnostic
+from ..errata.kinds import Mended, work_around
+from ..ir.source import Edit, Source, Span
+from ..lower.cache_hints import mark_hints
+from ..lower.floats import contracted
+from ..lower.module import lower
+from ..options import Options
+from ..ptx.marks import OURS
+from ..select.target import Selected
+from ..tables.rules import Target
+from .link import link, verify
+
+
+class Prepared(NamedTuple):
+    source: Source
+    version: int
+    notes: list[Diagnostic]
+    applied: list[tuple[str, Span]]
+    """The kind of each workaround, and its trigger."""
+
+
+def prepare(selected: Selected, target: Target, options: Options, more: Sequence[Edit]) -> Prepared:
+    """For our own worker. `more` are further edits of the module."""
+    mended = _mended(selected, target, options, more, OURS)
+    hinted = mark_hints(mended.analysis, target, selected.version, bool(options.version))
+    edits = [*mended.edits, *hinted.marks, *contracted(mended.module, options)]
+    return Prepared(mended.module.printed(edits), hinted.version, hinted.notes, mended.applied)
+
+
+def portable_ir(selected: Selected, target: Target, options: Options, more: Sequence[Edit]) -> str:
+    """For a front end's own LLVM 22."""
+    unit = selected.units[0]
+    verify(unit.module, lower(unit, options, OURS), options)  # Only this one shows LLVM the dropped operands.
+    mended = _mended(selected, target, options, more, "")
+    return mended.module.printed([*mended.edits, *contracted(mended.module, options)]).text
+
+
+def _mended(selected: Selected, target: Target, options: Options, more: Sequence[Edit], mark: str) -> Mended:
+    unit, is_portable = selected.units[0], not mark
+    edits = [*lower(unit, options, mark), *more]
+    if not options.libraries and not options.optimize:
+        return work_around(unit.analysis, edits, target, is_portable)
+    linked = Analysis(link(selected, more, target, options, mark), selected.short_ptr)
+    try:
+        return work_around(linked, [], target, is_portable)
+    except CompileError:
+        work_around(
+            unit.analysis, edits, target, is_portable
+        )  # If it refuses this too, the error has a line.
+        raise

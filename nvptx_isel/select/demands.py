@@ -1,0 +1,52 @@
+"""What ordinary IR needs of the target, for the PTX that LLVM will print for it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..analysis.module import Analysis
+from ..ir.entities import Function
+from ..ir.layout import Layout
+from ..ir.module import Module
+from ..ir.source import Span
+from ..tables.rules import Target
+from .matches import Matched
+
+_MOST_PARAMETER_BYTES = 4352
+
+
+class Demand(NamedTuple):
+    what: str
+    sm: int
+    version: int
+    span: Span
+
+    def lowest_ptx(self, target: Target) -> int | None:
+        return max(self.version, target.ptx) if target.sm >= self.sm else None
+
+
+def full_debug_span(module: Module) -> Span | None:
+    for unit in module.nodes_of_kind("DICompileUnit"):
+        if "emissionKind" in unit.fields and unit.fields["emissionKind"].text in ("FullDebug", "1"):
+            return unit.spans["emissionKind"]
+    return None
+
+
+def demands(matched: Matched, analysis: Analysis) -> Iterator[Demand]:
+    module, layout = matched.module, analysis.layout
+    if span := full_debug_span(module):
+        yield Demand("full debug information", 0, 75, span)
+    for kernel in module.kernels:
+        if (size := _parameter_bytes(layout, kernel)) > _MOST_PARAMETER_BYTES:
+            yield Demand(f"a kernel with {size} bytes of parameters", 70, 81, kernel.name_span)
+    for _, access in module.atomic_accesses():
+        if layout.bits(access.accessed) == 128:
+            yield Demand("a 128-bit atomic", 90, 83 if access.scope else 84, access.opcode_span)
+
+
+def _parameter_bytes(layout: Layout, kernel: Function) -> int:
+    total = 0
+    for argument in kernel.arguments:
+        if shape := layout.shape(argument.by_value or argument.value.type):
+            declared = argument.align if argument.by_value else None
+            total += -total % max(shape.align, declared or 1) + shape.size
+    return total

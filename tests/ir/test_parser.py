@@ -1,0 +1,127 @@
+"""The parser keeps every character, agrees with LLVM, and refuses what is no IR."""
+
+import ast
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from llvmlite import binding as llvm
+from support import KERNELS, ROOT, diagnose, kernel, run, store
+
+from nvptx_isel import check_ir, compile_ir, lower_ir, upgrade_ir
+from nvptx_isel.ir.layout import Layout, target_layout
+from nvptx_isel.ir.module import parse
+from nvptx_isel.ir.source import Source
+from nvptx_isel.limits import MAX_NESTING
+
+SUITES = ROOT.parent / "shared" / "conformance"
+
+
+def parsed(text):
+    return parse(Source(text, "k.ll"))
+
+
+def test_printing_gives_the_text_back():
+    """With the conformance suites too, where they are present."""
+    paths = [path for folder in (ROOT / "tests", ROOT / "docs", SUITES) for path in folder.rglob("*.ll")]
+    texts = {path: path.read_bytes().decode() for path in paths if path.parent.name != "errors"}
+    assert len(texts) > 10
+    for path, text in texts.items():
+        module = parsed(text)
+        assert module.printed().text == text, path
+        assert not any(function.body.has_opaque for function in module.functions), path
+
+
+@pytest.mark.parametrize("path", KERNELS, ids=lambda path: path.stem)
+def test_it_finds_the_instructions_that_llvm_finds(path):
+    theirs = llvm.parse_assembly(lower_ir(path, "sm_107a").ir)
+    ours = parsed(str(theirs))
+    for function in ours.functions:
+        blocks = list(theirs.get_function(function.name[1:]).blocks)
+        assert len(function.body.blocks) == len(blocks)
+        opcodes = [one.opcode for block in blocks for one in block.instructions]
+        assert [one.opcode for one in function.body.instructions()] == opcodes
+
+
+scalars = st.sampled_from(
+    ["i1", "i8", "i24", "i64", "i96", "i256", "half", "double", "ptr", "ptr addrspace(3)"]
+)
+types = st.recursive(
+    scalars | st.builds("<{} x {}>".format, st.integers(1, 9), scalars),
+    lambda inner: (
+        st.builds("[{} x {}]".format, st.integers(0, 5), inner)
+        | st.builds(
+            str.format,
+            st.sampled_from(["{{ {} }}", "<{{ {} }}>"]),
+            st.lists(inner, max_size=4).map(", ".join),
+        )
+    ),
+)
+
+
+@given(types, st.booleans())
+def test_a_type_has_the_size_that_llvm_gives_it(type_, short_ptr):
+    text = f"@g = external global {type_}"
+    module, data = parsed(text), llvm.create_target_data(target_layout(short_ptr))
+    theirs = llvm.parse_assembly(text).get_global_variable("g").global_value_type
+    assert Layout(module, target_layout(short_ptr)).size(module.variables["@g"].type) == data.get_abi_size(
+        theirs
+    )
+
+
+@pytest.mark.parametrize("flags", [["--check"], ["--emit=llvm"], []])
+@pytest.mark.parametrize(
+    "text", ["hello", ".version 9.4\n", kernel(store())[:-3], kernel(store()).split("\n", 1)[1]]
+)
+def test_text_that_is_no_ir_or_is_cut_short_is_an_error(text, flags):
+    result = run("-mcpu=sm_90", *flags, stdin=text)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "[syntax]" in result.stderr
+
+
+def test_an_unknown_instruction_is_left_to_llvm():
+    assert [(d.code, d.line) for d in diagnose(kernel("%r = frobnicate i32 %x", store()))] == [("syntax", 4)]
+
+
+@pytest.mark.parametrize("function", [check_ir, compile_ir])
+def test_nesting_holds_to_its_limit_and_no_further(function):
+    def nested(depth):
+        type_, value = "i24", "i24 1"
+        for _ in range(depth):
+            type_ = f"{{ {type_} }}"
+            value = f"{type_} {{ {value} }}"
+        return f"@g = addrspace(1) global {value}"
+
+    assert diagnose(nested(MAX_NESTING - 1), function=function) == ()
+    assert [d.code for d in diagnose(nested(MAX_NESTING + 1), function=function)] == ["limit"]
+
+
+def test_an_upgrade_changes_only_what_it_must():
+    old = "call void @T.reduce.add.tile.1d(p3 align 128 @tile, ; the map\r\n ptr %map, i32 0, /* no */ i64 0, i1 0)"
+    text = kernel(old, head='@s = constant [1 x i8] c"\r"\r\n')
+    new = upgrade_ir(text)
+    assert (
+        new.replace("reduce.tile", "reduce.add.tile").replace(" /* red_op=add */ i32 0,", "") == text != new
+    )
+
+
+def test_only_the_parsers_have_patterns_for_code():
+    """The others match names, tables, flags and the messages of tools."""
+    allowed = {
+        *("backend/messages", "backend/ptxas", "generate/failures", "generate/recover"),
+        *(
+            "builder/choose",
+            "builder/inline",
+            "reports/catalog",
+            "select/header",
+            "select/match",
+            "select/mistakes",
+        ),
+        "options",
+    }
+    package, users = ROOT / "nvptx_isel", set()
+    for path in package.rglob("*.py"):
+        imports = [node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Import)]
+        if any(name.name == "re" for node in imports for name in node.names):
+            users.add(str(path.relative_to(package).with_suffix("")))
+    assert {name for name in users if not name.startswith(("ir/", "ptx/", "tables/", "cli/"))} <= allowed

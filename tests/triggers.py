@@ -1,0 +1,173 @@
+"""For each kind: a module, what LLVM 22 makes of it, and what we make. A pattern of None is an abort."""
+
+from typing import NamedTuple
+
+
+class Trigger(NamedTuple):
+    source: str
+    wrong: str | None
+    right: str
+    cpu: str = "sm_90"
+    short_ptr: bool = False
+
+
+def function(parameters, returns, *lines, head="", attributes=""):
+    body = "".join(f"  {line}\n" for line in lines)
+    result = "void" if "void" in returns else f"{returns} %r"
+    return f"{head}define {returns} @f({parameters}) {attributes}{{\n{body}  ret {result}\n}}\n"
+
+
+TRIGGERS = {
+    "atomic-order": Trigger(
+        function("ptr %p", "i32", "%r = atomicrmw add ptr %p, i32 1 seq_cst"),
+        r"\tatom\.add",
+        r"fence\.sc\.sys;\s+atom\.acquire\.sys\.add",
+    ),
+    "stride": Trigger(
+        function(
+            "ptr %p, i32 %i",
+            "ptr",
+            "%j = add i32 %i, 1",
+            "%q = getelementptr i32, ptr %p, i32 %i",
+            "store i32 0, ptr %q",
+            "%r = getelementptr i32, ptr %p, i32 %j",
+        ),
+        r"add\.s64\s+%rd\d, %rd\d, 4;",
+        r"add\.s32\s+%r\d, %r\d, 1;",
+    ),
+    "offset": Trigger(
+        function(
+            "ptr %p, i8 %i",
+            "ptr",
+            "%j = add i8 %i, 100",
+            "%k = sext i8 %j to i64",
+            "%r = getelementptr inbounds i32, ptr %p, i64 %k",
+        ),
+        r", 400;",
+        r"add\.s16\s+%rs\d, %rs\d, 100;",
+    ),
+    "zero-clamp": Trigger(
+        function(
+            "float %x", "float", "%c = fcmp olt float %x, 0.0", "%r = select i1 %c, float %x, float 0.0"
+        ),
+        r"min\.",
+        r"selp\.f32",
+    ),
+    "shift-guard": Trigger(
+        function(
+            "i64 %x, i64 %n",
+            "i64",
+            "%c = icmp ugt i64 64, %n",
+            "%s = shl i64 %x, %n",
+            "%r = select i1 %c, i64 %s, i64 0",
+        ),
+        r"shl\.b64.*\n\tst\.param",
+        r"selp\.b64",
+    ),
+    "padded-vector": Trigger(
+        "@g = addrspace(1) global [2 x <3 x i8>] [<3 x i8> splat (i8 1), <3 x i8> <i8 4, i8 5, i8 6>]\n",
+        r"\{1, 1, 1, 4",
+        r"\{1, 1, 1, 0, 4, 5, 6",
+    ),
+    "local-alloca": Trigger(
+        function(
+            "i32 %i",
+            "i32",
+            "%a = alloca [4 x i32], addrspace(5)",
+            "%p = getelementptr i32, ptr addrspace(5) %a, i32 %i",
+            "%r = load volatile i32, ptr addrspace(5) %p",
+        ),
+        r"add\.u64\s+%rd\d, %SP, 0;",
+        r"add\.u64\s+%rd\d, %SPL, 0;",
+    ),
+    "overlap": Trigger(
+        function("ptr %p, ptr %q", "void", "%v = load [16 x i64], ptr %p", "store [16 x i64] %v, ptr %q"),
+        r"ld\.b8",
+        r"(?s)^(?!.*st\.b64.*ld\.b64).*st\.b64",
+    ),
+    "va-arg": Trigger(
+        function("ptr %list", "i64", "%r = va_arg ptr %list, i64"),
+        r"ld\.local",
+        r"(?s)^(?!.*ld\.local).*, -8;",
+    ),
+    "float-to-i1": Trigger(
+        function("float %x", "i1", "%r = fptoui float %x to i1"), r"setp\.eq", r"setp\.ge\.f32.*0f3F800000"
+    ),
+    "i1-to-bf16": Trigger(
+        function("i1 %b", "bfloat", "%r = sitofp i1 %b to bfloat"), r"selp\S+\s+%r\d, 1, 0", "0xBF80"
+    ),
+    "shl-nsw": Trigger(
+        function("i32 %x", "i64", "%n = add i32 30, 1", "%s = shl nsw i32 %x, %n", "%r = sext i32 %s to i64"),
+        r"mul\.wide\.s32",
+        r"shl\.b32",
+    ),
+    "odd-global": Trigger("@g = addrspace(1) global i24 -1\n", r"\.u24", r"\.u32 g = 16777215;"),
+    "half-global": Trigger("@g = addrspace(1) global half 1.0\n", None, r"\{0, 60\}"),
+    "bf16-ftz": Trigger(
+        function(
+            "bfloat %a, bfloat %b",
+            "i1",
+            "%r = fcmp olt bfloat %a, %b",
+            attributes='"denormal-fp-math-f32"="preserve-sign" ',
+        ),
+        r"setp\.lt\.ftz\.bf16",
+        r"setp\.lt\.bf16",
+    ),
+    "odd-parameter": Trigger(function("i24 %x", "ptx_kernel void"), r"\.param \.u24", r"\.param \.b32"),
+    "cluster-scope": Trigger(
+        function(
+            "ptr %p", "void", '%r = cmpxchg ptr %p, i32 0, i32 1 syncscope("cluster") monotonic monotonic'
+        ),
+        r"\.cluster",
+        r"atom\.relaxed\.cta\.cas",
+        cpu="sm_80",
+    ),
+    "singlethread": Trigger(
+        function("", "void", 'fence syncscope("singlethread") seq_cst'), None, r"(?s)^(?!.*fence).*ret;"
+    ),
+    "byval-compare": Trigger(
+        function(
+            "ptr byval(i32) %p, ptr %q",
+            "ptx_kernel void",
+            "%c = icmp eq ptr %p, %q",
+            "%v = load i32, ptr %p",
+            "%s = select i1 %c, i32 0, i32 %v",
+            "store i32 %s, ptr %q",
+        ),
+        None,
+        r"setp\.eq\.b64",
+    ),
+    "rounding": Trigger(
+        function("double %x", "i32", "%r = call i32 @llvm.lround.i32.f64(double %x)"),
+        None,
+        r"cvt\.rzi\.s32\.f64",
+    ),
+    "i128": Trigger(function("i128 %x", "float", "%r = uitofp i128 %x to float"), None, r"clz\.b64"),
+    "empty-parameter": Trigger(
+        function("{} %a, i32 %r, [0 x i8] %b", "i32"), None, r"f\(\n\t\.param \.b32 f_param_0\n\)"
+    ),
+    "packed-global": Trigger(
+        "@g = addrspace(1) global <4 x i4> <i4 1, i4 2, i4 3, i4 -1>\n", None, r"\{33, 243\}"
+    ),
+    "short-byval": Trigger(
+        function("ptr byval({ i32, i32 }) align 8 %p", "i32", "%r = load i32, ptr %p"),
+        None,
+        r"\.param \.align 8 \.b8 f_param_0\[8\]",
+        short_ptr=True,
+    ),
+    "internal-kernel": Trigger(
+        function("ptr %p", "internal ptx_kernel void", "store i8 0, ptr %p"), None, r"\n\.entry f"
+    ),
+    "zero-widened": Trigger(
+        function(
+            "float %f",
+            "double",
+            "%x = fpext float %f to double",
+            "%c = fcmp ogt double %x, 0.0",
+            "store volatile i1 %c, ptr addrspace(3) null",
+            "%r = select i1 %c, double 0.0, double %x",
+        ),
+        r"fcmp oge",
+        r"setp\.gt\.f64",
+    ),
+}
