@@ -102,7 +102,7 @@ TRIGGERS = {
         r"shl\.b32",
     ),
     "odd-global": Trigger("@g = addrspace(1) global i24 -1\n", r"\.u24", r"\.u32 g = 16777215;"),
-    "half-global": Trigger("@g = addrspace(1) global half 1.0\n", None, r"\{0, 60\}"),
+    "half-global": Trigger("@g = addrspace(1) global half 1.0\n", None, "g = 15360;"),
     "bf16-ftz": Trigger(
         function(
             "bfloat %a, bfloat %b",

@@ -30,7 +30,7 @@ class KernelUsage:
     registers: int
     """For each thread."""
     spill_bytes: int
-    """What each thread stores for want of registers."""
+    """What each thread stores for want of registers, in the kernel and in what it calls."""
     shared_bytes: int
     """Static shared memory."""
 
@@ -100,7 +100,7 @@ def assemble(
 
     program = os.fspath(ptxas) if ptxas else find_ptxas()
     if not program:
-        advice = "or put one on PATH, or pass --ptxas"
+        advice = "or set CUDA_HOME, put one on PATH, or pass --ptxas"
         raise error("a cubin needs ptxas, and none was found", [], _INSTALL, advice)
     plain = cpu.rstrip("af")
     command = [program, f"-arch={_RENAMED.get(plain, plain)}{cpu.removeprefix(plain)}", "-v", *options]
@@ -121,7 +121,7 @@ def assemble(
         advice = f"make room in {tempfile.gettempdir()}, or set TMPDIR"
         raise error(f"{program} wrote only part of the cubin ({len(data)} bytes)", [], advice)
     if not status:
-        return Cubin(data=data, log=log, kernels=_usage(log), diagnostics=_warnings(log, file))
+        return Cubin(data=data, log=log, kernels=_usage(log, Module(ptx)), diagnostics=_warnings(log, file))
     said = [" ".join(line.split())[:300] for line in log.splitlines() if not line.startswith("ptxas info")][
         :10
     ]
@@ -143,16 +143,18 @@ def _is_whole(cubin: bytes) -> bool:
     return len(cubin) >= end
 
 
-def _usage(log: str) -> dict[str, KernelUsage]:
+def _usage(log: str, module: Module) -> dict[str, KernelUsage]:
     def number(pattern: str, text: str) -> int:
         found = re.search(pattern, text)
         return int(found[1]) if found else 0
 
+    properties = re.findall(r"Function properties for (\S+)\s.*?(\d+) bytes spill stores", log, re.S)
+    spills = {function: int(size) for function, size in sorted(properties, key=lambda one: int(one[1]))}
     parts = re.split(r"Compiling entry function '([^']+)'", log)
     return {
         name: KernelUsage(
             registers=number(r"Used (\d+) registers", text),
-            spill_bytes=number(r"(\d+) bytes spill stores", text),
+            spill_bytes=sum(spills.get(function, 0) for function in module.reachable(name)),
             shared_bytes=number(r"(\d+) bytes smem", text),
         )
         for name, text in zip(parts[1::2], parts[2::2], strict=True)
@@ -160,6 +162,8 @@ def _usage(log: str) -> dict[str, KernelUsage]:
 
 
 def _warnings(log: str, file: str) -> tuple[Diagnostic, ...]:
-    """ptxas prints some advice, such as a loss of performance, as mere information."""
-    found = re.findall(r"^ptxas.*?(?:\bwarning *:|\binfo *:(?=.*Performance Loss)) *(.*)", log, re.M)
+    """ptxas prints some advice, such as a loss of performance or a wait that it adds, as mere information."""
+    found = re.findall(
+        r"^ptxas.*?(?:\bwarning *:|\binfo *:(?=.*(?:Performance Loss|\(C\d{4}\)))) *(.*)", log, re.M
+    )
     return tuple(about_file(file, "ptxas-warning", f"ptxas: {text[:400]}") for text in dict.fromkeys(found))

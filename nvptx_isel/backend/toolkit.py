@@ -1,26 +1,27 @@
-"""Find the parts of NVIDIA's toolkit that the optional extras install."""
+"""Find the parts of NVIDIA's toolkit: in the optional extras, under CUDA_HOME or CUDA_PATH, or by PATH."""
 
 import os
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 
-def _packaged(path: str) -> str | None:
+def _homes() -> Iterator[Path]:
     for folder in sys.path:
-        if found := sorted(Path(folder).glob(f"nvidia/cu[0-9]*/{path}")):
-            return str(found[-1].absolute())
-    return None
+        yield from sorted(Path(folder).glob("nvidia/cu[0-9]*"), reverse=True)
+    yield from (Path(home) for name in ("CUDA_HOME", "CUDA_PATH") if (home := os.environ.get(name)))
+    for program in filter(None, map(shutil.which, ["ptxas", "nvcc"])):
+        yield from (Path(program).parent.parent, Path(program).resolve().parent.parent)
+
+
+def _find(path: str) -> str | None:
+    return next((str((home / path).absolute()) for home in _homes() if (home / path).is_file()), None)
 
 
 def find_ptxas() -> str | None:
-    """The one from the `nvidia-cuda-nvcc` package, else the one on PATH."""
-    return _packaged("bin/ptxas") or shutil.which("ptxas")
+    return _find("bin/ptxas") or shutil.which("ptxas")
 
 
 def find_libdevice() -> str | None:
-    """The one from the `nvidia-nvvm` package, else the one under CUDA_HOME."""
-    path = "nvvm/libdevice/libdevice.10.bc"
-    home = os.environ.get("CUDA_HOME")
-    in_home = os.path.join(home, path) if home else ""
-    return _packaged(path) or (in_home if os.path.isfile(in_home) else None)
+    return _find("nvvm/libdevice/libdevice.10.bc")

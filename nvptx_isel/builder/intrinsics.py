@@ -8,10 +8,11 @@ from llvmlite import ir
 from ..diagnostics import UsageError, listed, usage_error
 from ..options import read_target
 from ..reports.catalog import choose_form, find_signatures
-from ..tables.forms import Form
+from ..tables.forms import OPERAND_TOKEN, Form
 from ..tables.load import TablesLike, model_of
 from ..tables.model import Model
 from ..tables.signatures import Signature, Slot
+from ..tables.words import plain_words
 from .calls import call, check_target
 from .values import check_position, described, fitted, immediate, type_of
 
@@ -29,7 +30,8 @@ def call_intrinsic(
 ) -> ir.Value:
     """Emit the intrinsic whose name ends in `name`, and return the call.
 
-    `operands` leaves out the immediates, which are given by name and else take their first value.
+    `operands` leaves out the immediates, which are given by name. One may be left out if it then
+    prints nothing, or PTX's own default.
     A Python number stands for a constant, and a list for its items. Misuse raises `UsageError`
     and emits nothing.
     """
@@ -70,7 +72,7 @@ def _without_overloads(signature: Signature) -> tuple[object, ...]:
 
 def _spelt(signature: Signature) -> str:
     operands = [f"{slot.type} {slot.label}" for slot in signature.slots if not slot.param.values]
-    named = [f"{slot.label}={slot.param.values[0]}" for slot in signature.slots if slot.param.values]
+    named = [f"{slot.label}=…" for slot in signature.slots if slot.param.values]
     return f"{signature.name}({', '.join([*operands, *named])})"
 
 
@@ -103,6 +105,9 @@ def _fit(
         if slot.param.values and slot.label in chosen:
             numbers[slot.label] = immediate(slot.label, slot, chosen[slot.label])
     form = choose_form(model, signature, numbers)
+    for slot in signature.slots:
+        if slot.param.values and slot.label not in numbers and not _may_be_left_out(form, slot):
+            raise usage_error(f"{signature.name} needs {slot.label}", f"it takes {slot.param.choices()}")
     values = []
     for slot in signature.slots:
         value = fitted(
@@ -112,6 +117,18 @@ def _fit(
             raise usage_error(f"{slot.label} must be a constant, as the instruction holds it")
         values.append(value)
     return form, values
+
+
+def _may_be_left_out(form: Form, slot: Slot) -> bool:
+    """Its first value must be the only one, or say nothing that PTX would not assume."""
+    name, mnemonic = slot.param.name, form.opcode.partition(".")[0]
+    if len(slot.param.values or ()) == 1:
+        return True
+    if name in OPERAND_TOKEN.findall(form.pattern.operands):
+        return False
+    word = form.words.get(name, "")
+    said = [one for one in form.opcode.split(".") if word and word.strip(".") in one]
+    return not word or plain_words(".".join([mnemonic, *said])) == [mnemonic]
 
 
 def _is_constant(slot: Slot) -> bool:

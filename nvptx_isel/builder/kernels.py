@@ -14,6 +14,7 @@ _SHARED = 3
 _I32 = ir.IntType(32)
 _MAP_ALIGNMENT = 64
 _MOST_THREADS = 1024
+_DEEPEST = 64
 
 TENSOR_MAP = ir.PointerType(ir.ArrayType(ir.IntType(8), 128))
 """Among a kernel's parameters, a tensor map that is passed by value and stays in parameter space."""
@@ -86,6 +87,8 @@ def _bounds(label: str, key: str, sizes: Dimensions | None, most: int) -> list[t
     numbers = [_positive(label, size) for size in (sizes if isinstance(sizes, Sequence) else [sizes])]
     if not 1 <= len(numbers) <= 3 or prod(numbers) > most:
         raise usage_error(f"{label} takes one to three sizes whose product is at most {most}, not {sizes}")
+    if key != "cluster_dim_" and numbers[2:] > [_DEEPEST]:
+        raise usage_error(f"a block is at most {_DEEPEST} threads deep, not {numbers[2]}")
     return [(key + axis, size) for axis, size in zip("xyz", numbers, strict=False)]
 
 

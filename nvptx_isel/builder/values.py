@@ -1,5 +1,7 @@
 """Between llvmlite's types and values and the tables' type names."""
 
+import struct
+
 from llvmlite import ir
 
 from ..diagnostics import listed, usage_error
@@ -24,6 +26,7 @@ class _BFloat(ir.Type):  # type: ignore[misc]
 
 
 _FLOATS = {"half": ir.HalfType(), "bfloat": _BFloat(), "float": ir.FloatType(), "double": ir.DoubleType()}
+_PACKED = {"half": "<e", "float": "<f", "double": "<d"}
 # Casts that hold for any pointer. A shared one also widens to a generic one, unless it is to a tensor map.
 _WIDENS = {"ptr addrspace(7)": ["ptr addrspace(3)"], "ptr": [f"ptr addrspace({n})" for n in (1, 4, 101)]}
 
@@ -81,13 +84,12 @@ def fitted(label: str, slot: Slot, value: object) -> ir.Value:
     """A value for a slot. A pointer may still need its cast."""
     if isinstance(value, int) and slot.type.startswith("i"):
         return integer(label, value, slot.type)
-    if isinstance(value, int | float) and slot.type in ("half", "float", "double"):
+    if isinstance(value, int | float) and slot.type in _PACKED:
         try:
-            constant = ir.Constant(named_type(slot.type), float(value))
-            str(constant)
+            struct.pack(_PACKED[slot.type], float(value))
         except OverflowError:
             raise usage_error(f"{label} is {value}, which does not fit {slot.type}") from None
-        return constant
+        return ir.Constant(named_type(slot.type), float(value))
     widened = _WIDENS.get(slot.type, [])
     if slot.type == "ptr" and slot.param.name != "tmap":
         widened = [*widened, "ptr addrspace(3)"]

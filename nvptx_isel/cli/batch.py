@@ -60,6 +60,7 @@ def _run(task: int) -> Any:
 
 
 def _end(*_: object) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # The pool sends another.
     children.stop_all()
     os._exit(1)
 

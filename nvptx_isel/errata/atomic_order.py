@@ -5,9 +5,14 @@ compare-and-swap, that is right as it is. At 128 bits `seq_cst` aborts LLVM, so 
 """
 
 from collections.abc import Iterator
+from math import inf
 
+from ..ir.asm import constraint
+from ..ir.emitter import Emitter
 from ..ir.instructions import Instruction, order_text
 from ..ir.source import Edit
+from ..ir.types import CLUSTER, GLOBAL, I32, SHARED, IntegerType
+from ..ir.values import Value, integer, quote, zero
 from ..ptx.body import Statement
 from ..ptx.marks import mark, rewrite_marked
 from .subject import Repair, Subject, Workaround
@@ -20,6 +25,28 @@ _ORDERS = {
     "acq_rel": "acq_rel",
     "seq_cst": "sc",
 }
+_SPACES: dict[int | None, str] = {GLOBAL: ".global", SHARED: ".shared", CLUSTER: ".shared::cluster"}
+_OPERATIONS = {
+    "xchg": "exch.b",
+    "add": "add.u",
+    "sub": "add.u",
+    "and": "and.b",
+    "or": "or.b",
+    "xor": "xor.b",
+    "max": "max.s",
+    "min": "min.s",
+    "umax": "max.u",
+    "umin": "min.u",
+    "uinc_wrap": "inc.u",
+    "udec_wrap": "dec.u",
+}
+_FLOAT_SUMS = {
+    "float": ("add.f32", 0),
+    "double": ("add.f64", 60),
+    "half": ("add.noftz.f16", 70),
+    "bfloat": ("add.noftz.bf16", 90),
+}
+"""Each with the first target that has it."""
 _MEMORY_MODEL, _SCOPED = 70, 60
 """The first targets whose `atom` takes an order, and a scope."""
 
@@ -34,10 +61,51 @@ def find(subject: Subject) -> Iterator[Repair]:
         ):
             yield Repair(access.opcode_span, _fenced(access))
         elif access.opcode == "atomicrmw" and scope and order and (order, scope) != ("relaxed", "gpu"):
-            opening = access.before(mark("atomic", order, scope, str(subject.target.sm)))
-            yield Repair(
-                access.opcode_span, [] if subject.is_portable else [opening, access.after(mark("atomic"))]
-            )
+            marked = [order, scope, str(subject.target.sm)]
+            if subject.is_portable:
+                yield _as_asm(subject, access, marked)
+            else:
+                marks = [access.before(mark("atomic", *marked)), access.after(mark("atomic"))]
+                yield Repair(access.opcode_span, marks)
+
+
+def _as_asm(subject: Subject, access: Instruction, marked: list[str]) -> Repair:
+    """Where the PTX cannot be changed, what would be one `atom` is written as asm."""
+    emit, (pointer, value), operation = subject.emitter(), access.operands, access.flags[-1]
+    bits = subject.layout.bits(value.type)
+    if bits < 32 and operation in ("and", "or", "xor"):
+        return subject.replace(access, emit, _in_its_word(subject, emit, access, marked))
+    if operation == "fadd" and subject.target.sm >= _FLOAT_SUMS.get(value.type, ("", inf))[1]:
+        words = _FLOAT_SUMS[value.type][0]
+    elif operation in _OPERATIONS and (bits == 32 or (bits == 64 and not operation.endswith("wrap"))):
+        words = f"{_OPERATIONS[operation]}{bits}"
+    else:
+        return Repair(access.opcode_span)
+    if operation == "sub":
+        value = emit.binary("sub", zero(value.type), value)
+    return subject.replace(access, emit, _atom(subject, emit, words, pointer, value, marked))
+
+
+def _in_its_word(subject: Subject, emit: Emitter, access: Instruction, marked: list[str]) -> Value:
+    (pointer, value), operation = access.operands, access.flags[-1]
+    index = IntegerType(subject.layout.bits(pointer.type))
+    word = emit.call(
+        pointer.type, f"@llvm.ptrmask{pointer.type.suffix}{index.suffix}", pointer, integer(index, -4)
+    )
+    shift = emit.binary("shl", emit.binary("and", emit.cast("ptrtoint", pointer, I32), 3), 3)
+    neutral = -1 if operation == "and" else 0  # What leaves the neighbours as they are.
+    placed = emit.binary("shl", emit.resized(emit.binary("xor", value, neutral), I32), shift)
+    old = _atom(subject, emit, f"{operation}.b32", word, emit.binary("xor", placed, neutral), marked)
+    return emit.resized(emit.binary("lshr", old, shift), value.type)
+
+
+def _atom(
+    subject: Subject, emit: Emitter, words: str, pointer: Value, value: Value, marked: list[str]
+) -> Value:
+    text = _ordered(Statement(f"atom{_SPACES.get(pointer.type.space, '')}.{words}", " $0, [$1], $2"), marked)
+    address, register = (constraint(one.type, subject.short_ptr) for one in (pointer, value))
+    asm = f'asm sideeffect {quote(text or "")}, "={register},{address},{register},~{{memory}}"'
+    return emit.call(value.type, asm, pointer, value)
 
 
 def _fenced(access: Instruction) -> list[Edit]:

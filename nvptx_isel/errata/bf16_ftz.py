@@ -5,17 +5,43 @@ Comparing as f32 instead would flush the denormals of bf16.
 
 from collections.abc import Iterator
 
+from ..ir.body import Body
+from ..ir.instructions import Call, Instruction
 from ..lower.floats import flushes_denormals
 from ..ptx.body import Statement
 from ..ptx.marks import rewrite_own
 from .subject import Repair, Subject, Workaround
 
+_NO_COMPARE = "@llvm.nvvm.", "@llvm.dbg.", "@llvm.fake.", "@llvm.fma.", "@llvm.fmuladd.", "@llvm.fabs."
+
 
 def find(subject: Subject) -> Iterator[Repair]:
+    """Where the PTX cannot be changed, what may compare moves to a function that flushes nothing."""
     for function in subject.module.functions if subject.target.sm >= 90 else ():
-        for compare in function.body.having("fcmp") if flushes_denormals(subject.module, function) else ():
-            if compare.operands[0].type.scalar == "bfloat":
-                yield Repair(compare.opcode_span)
+        for one in _compares(function.body) if flushes_denormals(subject.module, function) else ():
+            yield _moved_out(subject, one) if subject.is_portable else Repair(one.opcode_span)
+
+
+def _compares(body: Body) -> Iterator[Instruction]:
+    """LLVM expands many intrinsics to compares."""
+    names = (callee for callee in body.callees if isinstance(callee, str) and callee.startswith("@llvm."))
+    calls = body.calls_of(*(name for name in names if not name.startswith(_NO_COMPARE)))
+    for one in *body.having("fcmp", "frem"), *calls:
+        if len(one.operands) <= 3 and any(operand.type.scalar == "bfloat" for operand in one.operands):
+            yield one
+
+
+def _moved_out(subject: Subject, one: Instruction) -> Repair:
+    """Constants move with it, as an intrinsic may need them."""
+    emit, passed = subject.emitter(), [operand for operand in one.operands if operand.kind == "local"]
+    names = {operand: f"%{name}" for operand, name in zip(passed, "abc", strict=False)}
+    operands = [operand._replace(text=names.get(operand, operand.text)) for operand in one.operands]
+    if isinstance(one, Call):
+        text = f"{one.type} {one.callee}({', '.join(map(str, operands))})"
+    else:
+        text = f"{operands[0]}, {operands[1].text}"
+    body = f"  %result = {' '.join([one.opcode, *one.flags])} {text}\n  ret {one.type} %result"
+    return subject.replace(one, emit, subject.call_helper(emit, one.type, body, *passed))
 
 
 def _without_ftz(statement: Statement) -> str | None:

@@ -6,8 +6,8 @@ from operator import mul
 from ..analysis.folding import folder
 from ..ir.entities import Variable
 from ..ir.layout import Layout
-from ..ir.types import I8, I64, ArrayType, StructType, Type
-from ..ir.values import Operation, Value, aggregate, signed, string_bytes, zero
+from ..ir.types import I8, I64, ArrayType, IntegerType, StructType, Type
+from ..ir.values import Operation, Value, aggregate, integer, signed, string_bytes, zero
 from .subject import Repair, Subject
 
 _ADDRESS_BYTES = 8
@@ -31,7 +31,10 @@ def as_bytes(subject: Subject, variable: Variable) -> Iterator[Repair]:
     shape, initialiser = subject.layout.shape(variable.type), variable.initialiser
     if not shape:
         return
-    if initialiser and has_contents(variable):
+    number = _number(subject.layout, initialiser) if initialiser and variable.type.bits else None
+    if number is not None and has_contents(variable) and shape.size <= 8:
+        contents = str(integer(IntegerType(8 * shape.size), number))
+    elif initialiser and has_contents(variable):
         members = _members(subject, variable, list(pieces(subject.layout, initialiser)), shape.size)
         contents = str(aggregate(StructType([member.type for member in members], is_packed=True), members))
     else:

@@ -20,7 +20,7 @@ def find(subject: Subject) -> Iterator[Repair]:
             is_whole = emit.compare("oeq", value, whole)  # So that infinity has no fraction.
             part = emit.select(is_whole, zero(value.type), emit.binary("fsub", value, whole))
             result = emit.struct(call.type, [emit.intrinsic("copysign", part, value), whole])
-        yield Repair(call.opcode_span, [emit.in_place_of(call, result)])
+        yield subject.replace(call, emit, result)
 
 
 WORKAROUND = Workaround(find)

@@ -8,7 +8,10 @@ from ..analysis.values import Values
 from ..diagnostics import CompileError
 from ..ir.emitter import Emitter, Names
 from ..ir.entities import Function
+from ..ir.instructions import Instruction
 from ..ir.source import Edit, Span
+from ..ir.types import Type
+from ..ir.values import Value
 from ..tables.rules import Target
 
 
@@ -23,12 +26,29 @@ class Subject:
         self.is_portable = is_portable
         self.names = Names(analysis.module, "fix")
         self._analysis = analysis
+        self._helpers: dict[tuple[str, str, str], str] = {}
+        self._definitions: list[Edit] = []
 
     def values(self, function: Function) -> Values:
         return self._analysis.of(function).values
 
     def emitter(self) -> Emitter:
         return Emitter(self.names)
+
+    def call_helper(self, emit: Emitter, returns: Type, body: str, *arguments: Value) -> Value:
+        """Call a new function, whose parameters are `%a`, `%b` and so on. It keeps denormals."""
+        parameters = ", ".join(f"{one.type} %{name}" for one, name in zip(arguments, "abcde", strict=False))
+        key = returns, parameters, body
+        if key not in self._helpers:
+            self._helpers[key] = name = self.names.new("@")
+            head = f"define internal {returns} {name}({parameters}) noinline nounwind"
+            self._definitions.append(self.module.appended(f"{head} {{\n{body}\n}}"))
+        return emit.call(returns, self._helpers[key], *arguments)
+
+    def replace(self, instruction: Instruction, emit: Emitter, result: Value | None = None) -> "Repair":
+        """What was emitted takes an instruction's place, and the new helpers are defined."""
+        definitions, self._definitions = self._definitions, []
+        return Repair(instruction.opcode_span, [emit.in_place_of(instruction, result), *definitions])
 
     def refusal(self, message: str, span: Span, advice: str) -> CompileError:
         return CompileError(self.module.report("unsupported", message, span, help=[advice]))

@@ -55,7 +55,10 @@ def _parse_error(module: Module, sent: Source, text: str, options: Options) -> l
     notes = [f"{_LLVM_22}, which knows no such form of this"] if is_about_version else []
     return [
         module.report(
-            "syntax", message, parse_error_span(sent, line, column, named[1] if named else None), notes=notes
+            "syntax",
+            message,
+            parse_error_span(module, sent, line, column, named[1] if named else None),
+            notes=notes,
         )
     ]
 

@@ -12,6 +12,7 @@ from ..lower.floats import contracted
 from ..lower.module import lower
 from ..options import Options
 from ..ptx.marks import OURS
+from ..select.impossible import impossible
 from ..select.target import Selected
 from ..tables.rules import Target
 from .link import link, verify
@@ -47,10 +48,11 @@ def _mended(selected: Selected, target: Target, options: Options, more: Sequence
     if not options.libraries and not options.optimize:
         return work_around(unit.analysis, edits, target, is_portable)
     linked = Analysis(link(selected, more, target, options, mark), selected.short_ptr)
+    if options.optimize and (errors := impossible(linked, linked.module.functions)):
+        raise CompileError(*impossible(unit.analysis, unit.module.functions) or errors)
     try:
         return work_around(linked, [], target, is_portable)
     except CompileError:
-        work_around(
-            unit.analysis, edits, target, is_portable
-        )  # If it refuses this too, the error has a line.
+        # If it refuses the module as it was written too, the error has a line.
+        work_around(unit.analysis, edits, target, is_portable)
         raise

@@ -8,12 +8,15 @@ from .types import UNKNOWN_TYPE
 from .values import Value, name_of
 
 
-def parse_error_span(sent: Source, line: int, column: int, name: str | None) -> Span:
+def parse_error_span(module: Module, sent: Source, line: int, column: int, name: str | None) -> Span:
     """LLVM counts line feeds, and then bytes. `name` is that of a value that its message has."""
     *before, rest = sent.text.split("\n", line - 1)
     width = len(rest[:column].encode(errors="replace")[: column - 1].decode(errors="ignore"))
     offset = sum(map(len, before)) + len(before) + width
     source, start, end = sent.origin(offset, offset)
+    added_to = module.instruction_at(Span(source, start - 1, start)) if name and start == end > 0 else None
+    if added_to and any(operand.text == name for operand in added_to.operands):
+        source, start, end = added_to.span
     cursor = Cursor(source, min(start, max(0, len(source.text.rstrip()) - 1)))
     if end <= start:
         return cursor.here()

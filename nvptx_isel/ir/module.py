@@ -1,5 +1,6 @@
 """A parsed module: what it holds, how it is edited and printed, and diagnostics about it."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -33,6 +34,11 @@ from .values import Node, Value, name_of
 _KERNEL_CONVENTIONS = {("ptx_kernel", ""), ("cc", "71"), ("cc71", "")}
 _MOST_FRAMES = 200
 _INTRINSICS = "@llvm.", '@"llvm.'
+_RARE_TYPES = [
+    re.compile(r"i(?<![\w%.@$]i)(?!(?:1|8|16|32|64|128)\b)\d|i1(?![ \d,)])|i1 [\s;/>]"),
+    re.compile(r"addrspace(?!cast|\((?:0|1|3)\))"),
+    re.compile(r"fp(?:80|128)"),
+]
 _position = itemgetter(1, 2)
 
 
@@ -172,6 +178,17 @@ class Module:
             for opcode in function.body.opcodes:
                 having[opcode].append(function)
         return having
+
+    @cached_property
+    def may_have_rare_types(self) -> bool:
+        """If not, there is no odd integer, vector of `i1`, float above 64 bits, or space but 0, 1 and 3.
+
+        That spares most modules the reading of every load and store.
+        """
+        spans = (item.span for item in self.items if isinstance(item.entity, Symbol | TypeDefinition))
+        return any(
+            pattern.search(source.text, start, end) for source, start, end in spans for pattern in _RARE_TYPES
+        )
 
     def reachable(self, names: Iterable[str]) -> set[str]:
         """Some names, and all that their functions and initialisers refer to."""

@@ -16,7 +16,7 @@ FLOAT_BITS = {
 }
 _FLOAT_SUFFIXES = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64", "fp128": "f128"}
 
-GENERIC, GLOBAL, SHARED, CONSTANT, LOCAL, TENSOR_MEMORY, CLUSTER = 0, 1, 3, 4, 5, 6, 7
+GENERIC, GLOBAL, SHARED, CONSTANT, LOCAL, TENSOR_MEMORY, CLUSTER, PARAMETER = 0, 1, 3, 4, 5, 6, 7, 101
 """NVPTX's address spaces."""
 
 

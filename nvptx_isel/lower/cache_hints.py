@@ -82,6 +82,8 @@ def _obstacle(access: Instruction, key: str, layout: Layout) -> str | None:
         return f"{access.opcode} does not take it"
     if access.pointer.type.space not in (GENERIC, GLOBAL):
         return "only global memory has a cache"
+    if "volatile" in access.flags and access.orderings and access.opcode != "atomicrmw":
+        return "a volatile atomic access may be .mmio, which takes no hint"
     if "volatile" in access.flags and access.opcode != "atomicrmw" and key != "l2_prefetch_size":
         return "a volatile access does not take it"
     if key == "l2_eviction" and layout.size(access.accessed) != 32:

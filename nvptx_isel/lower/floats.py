@@ -26,7 +26,7 @@ def flushes_denormals(module: Module, function: Function, mode: str | None = Non
 
 
 def contracted(module: Module, options: Options) -> Iterator[Edit]:
-    if options.fp_contract == "fast" and options.fma_level != 0:
+    if options.fp_contract == "fast":
         for function in module.functions:
             yield from function.body.flagged(["fadd", "fsub", "fmul"], "contract")
     elif options.fp_contract == "off":

@@ -38,9 +38,8 @@ def settings(selected: Selected, target: Target, options: Options) -> dict[str, 
 
 
 def float_settings(options: Options) -> dict[str, str]:
-    fuses = 2 if options.fp_contract == "fast" else None
     values = {
-        "nvptx-fma-level": fuses if options.fma_level is None else options.fma_level,
+        "nvptx-fma-level": 2 if options.fp_contract == "fast" else options.fma_level,
         "nvptx-prec-divf32": options.prec_divf32,
         "nvptx-prec-sqrtf32": options.prec_sqrtf32,
     }
@@ -61,7 +60,7 @@ def _reflection(module: Module, target: Target, options: Options) -> dict[str, i
     return {
         "__CUDA_ARCH": target.sm * 10,
         "__CUDA_FTZ": int(bool(flushes)),
-        "__CUDA_PREC_SQRT": int(bool(is_precise)),
+        "__CUDA_PREC_SQRT": int(is_precise is None or bool(is_precise)),
     }
 
 

@@ -43,7 +43,7 @@ def register_types(form: Form, slot: Slot) -> list[Type]:
 def _letter(form: Form, position: int, type_: Type, kind: Kind, short_ptr: bool) -> str:
     slot, letter = form.signature.slots[position], constraint(type_, short_ptr) or "r"
     holes = [piece for piece in form.pieces if isinstance(piece, Hole) and piece[:2] == (position, False)]
-    if holes and all(hole.is_address for hole in holes) and type_.space is not None:
+    if holes and all(hole.is_address for hole in holes) and type_.space is not None and not _via(form, slot):
         # `*m` folds an offset or a symbol into the brackets, but aborts on a 32-bit pointer.
         if letter == "l":
             return "*m"
@@ -69,9 +69,12 @@ def template(form: Form, kinds: tuple[Kind, ...], short_ptr: bool, mark: str) ->
             letters.append(f"={constraint(type_, short_ptr)}")
             returned.append(type_)
     for position in order:
-        for type_ in register_types(form, signature.slots[position]):
+        for part, type_ in enumerate(register_types(form, signature.slots[position])):
             names.setdefault((position, False), []).append(f"${len(letters)}")
-            letters.append(_letter(form, position, type_, kinds[position], short_ptr))
+            if position in signature.tied:
+                letters.append(names[signature.tied[position], True][part].removeprefix("$"))
+            else:
+                letters.append(_letter(form, position, type_, kinds[position], short_ptr))
             arguments.append((position, f"{type_} elementtype(i8) " if letters[-1] == "*m" else f"{type_} "))
     text = quote(mark + _instruction(form, names, letters) + mark)
     returns = StructType(returned) if len(returned) > 1 else returned[0] if returned else VOID
@@ -101,11 +104,11 @@ def _instruction(form: Form, names: dict[tuple[int, bool], list[str]], letters: 
         if via == "b128":
             before += [".reg .b128 %in_128;", f"mov.b128 %in_128, {{{text}}};"]
             text = "%in_128"
-        elif via and piece.is_result:
+        elif via == "b8" and piece.is_result:
             before.append(".reg .b8 %byte_out;")
             after.append(f"cvt.u16.u8 {text}, %byte_out;")
             text = "%byte_out"
-        elif via:
+        elif via == "b8":
             register = f"%{slot.param.name}_in"
             before += [f".reg .b8 {register};", f"cvt.u8.u16 {register}, {text};"]
             text = register

@@ -28,8 +28,17 @@ class Declaration(NamedTuple):
     copies: int | None = None
     """`%r<5>` declares five registers."""
     initialiser: tuple[str, ...] = ()
-    is_external: bool = False
+    linkage: str = ""
     scope: int = 0
+
+    @property
+    def is_external(self) -> bool:
+        return self.linkage == "extern"
+
+    @property
+    def names(self) -> set[str]:
+        """The words in its initialiser."""
+        return set(re.findall(r"[a-zA-Z_$][\w$]*", " ".join(self.initialiser)))
 
 
 def type_bytes(word: str) -> int:
@@ -60,10 +69,10 @@ def read_declarations(text: str, scope: int = 0) -> list[Declaration]:
         lengths = [integer(length.strip()) or 0 for length in re.findall(r"\[([^\]]*)\]", declarator[3])]
         size = element * prod(lengths) or type_bytes(type_) * len(values)
         copies = int(declarator[2]) if declarator[2] else None
-        is_external = "extern" in words
+        linkage = next((word for word in words if word in ("extern", "visible", "weak", "common")), "")
         found.append(
             Declaration(
-                space, type_, declarator[1], size, align or element, lanes, copies, values, is_external, scope
+                space, type_, declarator[1], size, align or element, lanes, copies, values, linkage, scope
             )
         )
     return found

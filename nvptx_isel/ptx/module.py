@@ -65,6 +65,17 @@ class Function:
         """Every word in the operands of its instructions."""
         return {name for statement in self.body.statements for name in statement.operands.names()}
 
+    @cached_property
+    def callees(self) -> set[str]:
+        """The functions and the registers that it calls."""
+        calls = (one.operands.items for one in self.body.statements if one.words[0] == "call")
+        return {
+            item.values[0]
+            for items in calls
+            for item in [one for one in items if not one.kind][:1]
+            if item.values
+        }
+
 
 def _parameters(text: str | None) -> list[Declaration]:
     return [declared for item in (text or "").split(",") for declared in read_declarations(item)]
@@ -77,6 +88,8 @@ class Module:
         """What follows `.version`, `.target` and `.address_size`."""
         self.files: dict[int, str] = {}
         self.functions: dict[str, Function] = {}
+        self.declared: dict[str, None] = {}
+        """The functions, in the order in which each was first declared."""
         self.aliases: dict[str, str] = {}
         self.is_cut_short = False
         self._setting_spans: dict[str, tuple[int, int]] = {}
@@ -112,6 +125,7 @@ class Module:
     def _definition(self, head: str, body_start: int, end: int) -> None:
         if signature := _SIGNATURE.search(head):
             function = Function(self.text, head, signature, body_start, end)
+            self.declared.setdefault(function.name)
             if function.is_defined or function.name not in self.functions:
                 self.functions.pop(function.name, None)
                 self.functions[function.name] = function
@@ -129,6 +143,38 @@ class Module:
         return [
             function for function in self.functions.values() if function.is_kernel and function.is_defined
         ]
+
+    def reachable(self, name: str) -> set[str]:
+        """A function's name, and all that it may name. A call through a pointer may reach any other."""
+        initialisers = {one.name: one.names for one in self.variables}
+        used, waiting = {name}, [name]
+        while waiting:
+            name = waiting.pop()
+            function = self.functions.get(self.aliases.get(name, name))
+            new = {function.name, *function.names} if function else initialisers.get(name, set())
+            if function and function.callees - self.functions.keys() - self.aliases.keys():
+                new = new | self._addresses_taken
+            waiting += new - used
+            used |= new
+        return used
+
+    def shared_variables(self, kernel: Function) -> list[Declaration]:
+        """Those that a kernel may use, in the order in which ptxas lays them out."""
+        used = self.reachable(kernel.name)
+        functions = (self.functions[name] for name in self.declared if name in used)
+        inner = [
+            one for function in functions for one in function.body.declarations if one.name in function.names
+        ]
+        exported = [one for one in self.variables if one.linkage and one.name in used]
+        others = [one for one in self.variables if not one.linkage and one.name in used]
+        return [one for one in [*exported, *inner, *others] if one.space == "shared"]
+
+    @cached_property
+    def _addresses_taken(self) -> set[str]:
+        statements = (one for function in self.functions.values() for one in function.body.statements)
+        named = {name for one in statements if one.words[0] != "call" for name in one.operands.names()}
+        named.update(*(one.names for one in self.variables))
+        return {name for name in named if name in self.functions and not self.functions[name].is_kernel}
 
     @property
     def target(self) -> str:

@@ -36,7 +36,7 @@ def launches(ptx: str, cpu: str) -> dict[str, Launch]:
     module, generation = Module(ptx), int(cpu[3:].rstrip("af")) // 10
     found = {}
     for kernel in module.kernels:
-        variables = _shared_variables(module, kernel)
+        variables = module.shared_variables(kernel)
         found[kernel.name] = Launch(
             parameters=_parameters(kernel, generation),
             static_shared=_end(_laid_out([one for one in variables if not one.is_external], 0)),
@@ -46,21 +46,6 @@ def launches(ptx: str, cpu: str) -> dict[str, Launch]:
             cluster=_triple(kernel, "reqnctapercluster"),
         )
     return found
-
-
-def _shared_variables(module: Module, kernel: Function) -> list[Declaration]:
-    used, waiting = {kernel.name}, [kernel]
-    while waiting:
-        new = waiting.pop().names - used
-        used |= new
-        waiting += (module.functions[name] for name in new if name in module.functions)
-    inner = [
-        one
-        for function in module.functions.values()
-        if function.name in used
-        for one in function.body.declarations
-    ]
-    return [one for one in [*module.variables, *inner] if one.space == "shared" and one.name in used]
 
 
 def _parameters(kernel: Function, generation: int) -> tuple[LaunchParameter, ...]:

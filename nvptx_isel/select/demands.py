@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..analysis.module import Analysis
+from ..ir.body import Body
 from ..ir.entities import Function
+from ..ir.instructions import Instruction
 from ..ir.layout import Layout
 from ..ir.module import Module
 from ..ir.source import Span
+from ..ir.types import CLUSTER, Type
 from ..tables.rules import Target
 from .matches import Matched
 
@@ -41,6 +44,23 @@ def demands(matched: Matched, analysis: Analysis) -> Iterator[Demand]:
     for _, access in module.atomic_accesses():
         if layout.bits(access.accessed) == 128:
             yield Demand("a 128-bit atomic", 90, 83 if access.scope else 84, access.opcode_span)
+    for function in matched.functions if module.may_have_rare_types else ():
+        for one, pointer, _ in pointer_uses(function.body):
+            if pointer.scalar.space == CLUSTER:
+                yield Demand("the shared memory of a cluster, address space 7,", 90, 78, one.opcode_span)
+
+
+def pointer_uses(body: Body) -> Iterator[tuple[Instruction, Type, bool]]:
+    """Each instruction that must name the space of a pointer, with its type and whether it writes there."""
+    for access in body.having("load", "store", "atomicrmw", "cmpxchg"):
+        yield access, access.pointer.type, access.opcode != "load"
+    for cast in body.having("addrspacecast"):
+        yield from ((cast, type_, False) for type_ in (cast.operands[0].type, cast.type))
+    for call in body.calls_of(
+        *(name for name in body.callees if isinstance(name, str) and name.startswith("@llvm.mem"))
+    ):
+        pointers = [operand.type for operand in call.operands if operand.type.space is not None]
+        yield from ((call, type_, position == 0) for position, type_ in enumerate(pointers))
 
 
 def _parameter_bytes(layout: Layout, kernel: Function) -> int:

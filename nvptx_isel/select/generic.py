@@ -12,7 +12,7 @@ LINK_ADVICE = "pass --link libdevice"
 PAIRS = {"sincos": ("sin", "cos"), "sincospi": ("sinpi", "cospi")}
 
 # libdevice has each under the same name, with an `f` at the end for float.
-_FUNCTIONS = "exp exp2 exp10 log log2 log10 sin cos tan asin acos atan atan2 sinh cosh tanh pow powi ldexp"
+_FUNCTIONS = "exp exp2 exp10 log log2 log10 sin cos tan asin acos atan atan2 sinh cosh tanh pow powi"
 _MATH = tuple(f"@llvm.{name}." for name in [*_FUNCTIONS.split(), *PAIRS])
 _APPROXIMATED = "sin", "cos", "tanh"
 """Below double, these have an instruction for a call that is marked `afn`."""
@@ -42,8 +42,8 @@ def _has_instruction(call: Call) -> bool:
     if name in _APPROXIMATED:
         return type_.scalar != "double" and ("afn" in call.flags or "fast" in call.flags)
     if name == "powi":
-        return call.operands[-1].integer is not None
-    return (name == "exp2" and type_.scalar != "double") or (name == "ldexp" and not type_.lanes)
+        return call.operands[-1].integer is not None or call.operands[-1].type.bits > 32
+    return name == "exp2" and type_.scalar != "double"
 
 
 def missing_math(module: Module) -> list[Diagnostic]:

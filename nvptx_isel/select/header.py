@@ -37,17 +37,12 @@ def has_short_pointers(module: Module, options: Options) -> bool:
     return bool(layouts) and read_rules(layouts[-1]).has_short_pointers
 
 
-def header_mistakes(module: Module, override: str | None, short_ptr: bool) -> Iterator[Diagnostic]:
+def header_mistakes(module: Module, override: str | None) -> Iterator[Diagnostic]:
     for key, text, span in module.settings:
         if key == "triple" and not override and not usable_triple(text):
             is_32_bit = text.partition("-")[0] == "nvptx"
             message = ONLY_64_BITS if is_32_bit else f"the module is for {text[:80]}, not for NVPTX"
             yield module.report("triple", message, span, help=[f"generate it for {TRIPLE}"])
-        elif key == "datalayout" and text and read_rules(text).has_short_pointers != short_ptr:
-            given, used = (64, 32) if short_ptr else (32, 64)
-            message = f"the data layout has {given}-bit shared pointers, but they are compiled as {used}-bit"
-            advice = f"{'drop' if short_ptr else 'pass'} --nvptx-short-ptr, so that sizes and offsets agree"
-            yield module.report("data-layout", message, span, help=[advice])
 
 
 def _attributes(module: Module, name: str) -> list[Attribute]:

@@ -10,8 +10,12 @@ from ..tables.availability import version_advice
 from ..tables.forms import Form
 from ..tables.model import Model
 from ..tables.rules import Target, lowest_ptx, version_text
+from .cta_groups import mixed_groups
 from .demands import Demand, demands
 from .header import header_mistakes, module_target, requested_version
+from .impossible import impossible
+from .layouts import layout_mistakes
+from .names import name_mistakes
 from .needs import Written, written_instructions
 from .newer import newer_mistakes
 from .refusals import Goal, Refusal, chosen_by_reflection, refused_calls, refused_demands, refused_text
@@ -57,8 +61,13 @@ def select(module: Module, options: Options) -> Selected:
     found = list(model.warnings)
     for unit in units:
         found += unit.whole.diagnostics
-        found += header_mistakes(unit.module, options.triple, unit.analysis.short_ptr)
+        found += header_mistakes(unit.module, options.triple)
+        found += layout_mistakes(unit.module, unit.analysis.short_ptr)
+        found += mixed_groups(unit.used)
+        if not options.optimize:  # The optimiser may remove such code, so then its result is judged.
+            found += impossible(unit.analysis, unit.used.functions)
         found += newer_mistakes(unit.module, model)
+    found += name_mistakes(module)
     target = options.target or module_target(units[0].whole, model)
     if not isinstance(target, Target):
         return Selected(units, [*found, target])

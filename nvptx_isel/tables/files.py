@@ -3,7 +3,7 @@
 import os
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -76,6 +76,12 @@ def shared_tables(kind: str, roots: Sequence[Node]) -> Shared:
     }
 
 
+def with_its_tables(kind: str, root: Node, neighbours: Mapping[str, Node]) -> TableFile:
+    """A file draws on its own tables, and on those of the files beside it that `shares` names."""
+    others = [name.pick(dict(neighbours), "file") for name in root.get("shares", []).items()]
+    return TableFile(root, shared_tables(kind, [*others, root]))
+
+
 class Folder:
     """The merged files of every `intrinsics/`, or of every `patterns/`."""
 
@@ -85,7 +91,7 @@ class Folder:
         for files in layers:
             seen: dict[str, str] = {}
             for root, shared in files:
-                root.only("version", *_KEYED[kind], *_SHARED[kind], *_ADDED[kind])
+                root.only("version", "shares", *_KEYED[kind], *_SHARED[kind], *_ADDED[kind])
                 for section in _KEYED[kind]:
                     for key, node in root.get(section, {}).entries():
                         if seen.setdefault(node.key, node.file) != node.file:

@@ -39,7 +39,7 @@ class Form:
         self.pieces: list[str | Hole] = [self.opcode, *operands, ";"]
         kept = {row.operand for row in pattern.keep if holds(row.when, facts)}
         printed = {piece.position for piece in self.pieces if isinstance(piece, Hole) and not piece.is_result}
-        self.live = sorted(printed.union(*map(signature.positions, kept)))
+        self.live = sorted(printed.union(signature.tied, *map(signature.positions, kept)))
         """Arguments that must be computed: those printed, and those that LLVM 24 keeps alive."""
         self.requires: list[Requirement] = [row for row in pattern.requires if holds(row.when, facts)]
         self.is_new = any(holds(when, facts) for when in pattern.new)

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from ..diagnostics import did_you_mean, usage_error
 from . import schema, version1
-from .files import KINDS, Folder, TableFile, built_in_file, shared_tables, table_files, user_files
+from .files import KINDS, Folder, TableFile, built_in_file, table_files, user_files, with_its_tables
 from .model import FamilyRow, Group, Index, Model, Part
 from .node import Node
 from .prove import prove_user_tables
@@ -17,15 +17,8 @@ Layers = Sequence[Sequence[Node]]
 
 
 def _files(kind: str, *stems: str) -> list[TableFile]:
-    """The files of the copies also draw on common.toml."""
-    files = []
-    for stem in stems:
-        roots = [
-            built_in_file(f"{kind}/{name}.toml")
-            for name in (["common", stem] if stem in _index().copies else [stem])
-        ]
-        files.append(TableFile(roots[-1], shared_tables(kind, roots)))
-    return files
+    common = {"common.toml": built_in_file(f"{kind}/common.toml")}
+    return [with_its_tables(kind, built_in_file(f"{kind}/{stem}.toml"), common) for stem in stems]
 
 
 def _folder(kind: str, stems: Sequence[str], layers: Layers = ()) -> Folder:

@@ -172,7 +172,7 @@ def lowest_ptx(rows: Iterable[Requirement], target: Target) -> int | None:
 
 
 class Via(NamedTuple):
-    """An operand that passes through a register of a width that inline asm has no constraint for."""
+    """An operand that passes through a register that inline asm has no constraint for, or must be in one."""
 
     operand: str
     register: str

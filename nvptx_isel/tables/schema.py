@@ -272,7 +272,7 @@ def read_pattern(node: Node, shared: Shared, features: dict[str, Feature]) -> Pa
         via=tuple(
             Via(
                 row.get("operand").text(),
-                row.get("register").text("b8|b128", "b8 or b128"),
+                row.get("register").text("b8|b128|address", "b8, b128 or address"),
                 row.when(),
                 row.origin,
             )

@@ -41,6 +41,9 @@ class Signature:
             "family": family.key,
         }
         self.constants = tuple(i for i, slot in enumerate(slots) if slot.param.is_constant)
+        outputs = {(slot.label, slot.type): i for i, slot in enumerate(results)}
+        self.tied = {i: outputs[s.label, s.type] for i, s in enumerate(slots) if (s.label, s.type) in outputs}
+        """For each parameter that has a result's name, that result. The two are one register."""
         returned = ", ".join(slot.type for slot in results)
         self.returns = f"{{ {returned} }}" if len(results) > 1 else returned or "void"
 
@@ -93,7 +96,15 @@ def signatures(family: Family, axes: Facts) -> Iterator[Signature]:
         known = {**holes, **{p.name: type_ for p, type_ in zip(params, types, strict=True) if p.overloaded}}
         slots = [slot for pair in zip(params, types, strict=True) for slot in _slots(*pair, axes, known)]
         returned = [slot for param in results for slot in _slots(param, param.types[0], axes, known)]
-        yield Signature(family, axes, slots, returned)
+        signature = Signature(family, axes, slots, returned)
+        for position, slot in enumerate(slots):
+            is_shared = any(slot.param.name == result.param.name for result in returned)
+            if is_shared and (position not in signature.tied or slot.param.values or slot.param.is_constant):
+                problem = (
+                    f"{slot.param.name} is a result too, so the two must be registers of one type and count"
+                )
+                raise table_error(slot.param.origin, problem)
+        yield signature
 
 
 def _slots(param: Param, type_: str, axes: Facts, holes: Facts) -> list[Slot]:

@@ -4,10 +4,11 @@ Format 2 has every key of format 1. They differ in three things: whose top-level
 two defaults of a pattern, and whether a value that no call has is an error.
 """
 
+import os
 from collections.abc import Sequence
 
 from ..diagnostics import Diagnostic, about_file
-from .files import TableFile, shared_tables
+from .files import TableFile, shared_tables, with_its_tables
 from .node import Node
 from .prove import Mistyped
 
@@ -31,9 +32,9 @@ def converted(
         _check_distinct(kind, list(filter(is_old, roots)))
     pool = shared_tables(kind, [*(file.root for file in copies), *old])
 
-    def in_format_2(root: Node) -> TableFile:
+    def in_format_2(root: Node, layer: Sequence[Node]) -> TableFile:
         if not is_old(root):
-            return TableFile(root, shared_tables(kind, [root]))
+            return with_its_tables(kind, root, {os.path.basename(one.file): one for one in layer})
         value = root.expect(dict) | {"version": 2}
         if kind == "patterns":
             patterns = root.get("pattern", {}).entries()
@@ -41,7 +42,7 @@ def converted(
         return TableFile(root.holding(value), pool)
 
     built_in = [file._replace(shared=pool) if old else file for file in copies]
-    return [built_in, *(list(map(in_format_2, roots)) for roots in layers)]
+    return [built_in, *([in_format_2(root, roots) for root in roots] for roots in layers)]
 
 
 def _check_distinct(kind: str, roots: Sequence[Node]) -> None:

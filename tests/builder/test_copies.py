@@ -111,7 +111,7 @@ def test_each_value_lands_in_its_place(f):
     (selection,) = compiled(f).selections
     assert [f"{a.name}={a.value}" for a in selection.arguments[4:]] == [
         *["sizes[0]=3", "sizes[1]=4", "strides[0]=5", "upper_stride=6", "coords[0]=1", "coords[1]=2"],
-        *["mc=7", "ch=8", "flag_mc=1", "flag_ch=1", "cta_group=1", "validate_pattern=0"],
+        *["mc=7", "ch=8", "flag_mc=true", "flag_ch=true", "cta_group=1", "validate_pattern=0"],
     ]
 
 

@@ -7,7 +7,6 @@ from llvmlite import binding
 from support import assemble, codes, copies, diagnose, kernel, needs_ptxas, store
 
 from nvptx_isel import compile_ir, lower_ir
-from nvptx_isel.backend import toolkit
 
 pytestmark = needs_ptxas
 CALLER = kernel("call void @outer(ptr %map)", head="declare void @outer(ptr)\n")
@@ -128,5 +127,5 @@ def test_the_optimiser_runs_only_when_asked_and_keeps_internal_kernels():
 
 
 def test_a_missing_libdevice_says_what_to_install(monkeypatch):
-    monkeypatch.setattr(toolkit, "find_libdevice", lambda: None)
+    monkeypatch.setattr("nvptx_isel.generate.link.find_libdevice", lambda: None)
     assert codes(kernel(), function=compile_ir, link="libdevice") == ["link"]

@@ -40,7 +40,7 @@ def test_it_finds_the_instructions_that_llvm_finds(path):
         blocks = list(theirs.get_function(function.name[1:]).blocks)
         assert len(function.body.blocks) == len(blocks)
         opcodes = [one.opcode for block in blocks for one in block.instructions]
-        assert [one.opcode for one in function.body.instructions()] == opcodes
+        assert [one.opcode for one in function.body.instructions() if one.opcode[0] != "#"] == opcodes
 
 
 scalars = st.sampled_from(
@@ -97,7 +97,7 @@ def test_nesting_holds_to_its_limit_and_no_further(function):
 
 
 def test_an_upgrade_changes_only_what_it_must():
-    old = "call void @T.reduce.add.tile.1d(p3 align 128 @tile, ; the map\r\n ptr %map, i32 0, /* no */ i64 0, i1 0)"
+    old = "call void @T.reduce.add.tile.1d(p3 align 128 @tile, ; map\r\n ptr %map, i32 0, /*no*/ i64 0, i1 0)"
     text = kernel(old, head='@s = constant [1 x i8] c"\r"\r\n')
     new = upgrade_ir(text)
     assert (

@@ -43,7 +43,7 @@ def test_any_text_is_read_and_positions_lie_in_it(text):
 @pytest.mark.parametrize("path", KERNELS, ids=lambda path: path.stem)
 def test_every_instruction_of_a_kernel_is_read_and_every_branch_has_its_label(path):
     module = Module(compile_ir(path, **options_of(path)).ptx)
-    statements = [(kernel.body, one) for kernel in module.kernels for one in kernel.body.statements]
+    statements = [(each.body, one) for each in module.functions.values() for one in each.body.statements]
     assert statements
     for body, one in statements:
         assert one.opcode and module.text.startswith(one.words[0], one.start)

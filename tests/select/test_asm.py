@@ -105,6 +105,6 @@ def test_code_for_another_architecture_is_refused_only_if_reflection_keeps_it():
 
 
 def test_what_is_lowered_to_asm_is_read_back_as_the_same_intrinsic():
-    lowered = lower_ir(kernel(store("@bar")), "sm_90").ir
+    lowered = lower_ir(kernel(store("getelementptr (i8, p3 @tile, i32 8)")), "sm_90").ir
     assert [one.intrinsic for one in explain_ir(lowered).inline_asm] == [f"{TENSOR}.s2g.tile.1d"]
     assert codes(lowered) == ["misaligned"]

@@ -10,6 +10,7 @@ from support import TESTS, needs_ptxas
 
 from nvptx_isel.backend.toolkit import find_ptxas
 from nvptx_isel.ir.asm import constraint
+from nvptx_isel.ptx.asm import read_asm
 from nvptx_isel.tables import words
 from nvptx_isel.tables.load import built_in
 from nvptx_isel.tables.rules import holds, lowest_ptx, version_text

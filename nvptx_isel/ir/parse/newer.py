@@ -50,4 +50,6 @@ def denormal_modes(tokens: Sequence[str]) -> dict[str, str] | None:
         if len(modes) > 2 or not all(mode in _MODES for mode in modes):
             return None
         attributes[name] = f"{_MODES[modes[0]]},{_MODES[modes[-1]]}"
+    if '"denormal-fp-math"' in attributes:  # It speaks for float too.
+        attributes.setdefault('"denormal-fp-math-f32"', attributes['"denormal-fp-math"'])
     return attributes

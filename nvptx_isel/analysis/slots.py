@@ -1,0 +1,62 @@
+"""Which pointers lead to the stack."""
+
+from ..ir.body import Body
+from ..ir.entities import Function
+from ..ir.instructions import Call, Instruction
+from ..ir.module import Module
+from ..ir.values import Value
+
+_SAME_OBJECT = "getelementptr", "addrspacecast", "bitcast", "freeze"
+_CARRY = *_SAME_OBJECT, "select", "phi", "ptrtoint", "inttoptr", "add", "sub", "and", "or"
+_IN_AGGREGATES = "insertvalue", "extractvalue", "insertelement", "extractelement"
+
+Named = tuple[Function, str]
+"""A value of a function."""
+
+
+def _object(body: Body, pointer: Value) -> Instruction | None:
+    """The instruction that made the pointer from which one is derived."""
+    made, seen = body.definition(pointer), set()
+    while made and made.opcode in _SAME_OBJECT and made.name not in seen:
+        seen.add(made.name)
+        made = body.definition(made.operands[0])
+    return made
+
+
+def is_to_a_slot(body: Body, pointer: Value) -> bool:
+    made = _object(body, pointer)
+    return bool(made and made.opcode == "alloca")
+
+
+def may_be_to_slots(module: Module) -> set[Named]:
+    """The values that an `alloca` may flow to: through arithmetic, calls, results and memory."""
+    waiting = [(function, slot.name) for function, slot in module.instructions("alloca")]
+    found, is_in_memory = set(waiting), False
+    while waiting:
+        function, name = waiting.pop()
+        for user in function.body.users(name):
+            reached = _flows_to(module, function, user, name)
+            if user.opcode == "store" and user.operands[0].text == name and not is_in_memory:
+                is_in_memory = True
+                reached = [(f, load.name) for f, load in module.instructions("load") if load.type == "ptr"]
+            waiting += set(reached) - found
+            found.update(reached)
+    return found
+
+
+def _flows_to(module: Module, function: Function, user: Instruction, name: str) -> list[Named]:
+    if user.opcode in _CARRY or user.opcode in _IN_AGGREGATES:
+        return [(function, user.name)]
+    if user.opcode == "ret":
+        callers = module.callers.get(function.name, ())
+        return [(caller, call.name) for caller in callers for call in caller.body.calls_of(function.name)]
+    if not isinstance(user, Call) or user.asm or user.callee.startswith("@llvm."):
+        return []
+    direct = module.defined(user.callee)
+    callees = [direct] if direct else module.functions if user.callee.startswith("%") else []
+    return [
+        (callee, parameter.text)
+        for callee in callees
+        for parameter, operand in zip(callee.parameters, user.operands, strict=False)
+        if operand.text == name and not module.is_kernel(callee)
+    ]

@@ -1,0 +1,160 @@
+"""Ordinary IR that no target can run. LLVM would abort on it, or print what ptxas refuses."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from ..analysis.module import Analysis
+from ..diagnostics import Diagnostic
+from ..ir.body import Body
+from ..ir.entities import Function
+from ..ir.instructions import Call
+from ..ir.layout import Layout
+from ..ir.module import Module
+from ..ir.source import Span
+from ..ir.types import CLUSTER, CONSTANT, GENERIC, GLOBAL, LOCAL, PARAMETER, SHARED, Type
+from ..ir.values import Value, string_bytes
+from .demands import pointer_uses
+
+_SPACES = GENERIC, GLOBAL, SHARED, CONSTANT, LOCAL, CLUSTER, PARAMETER
+_MOVES = """
+    load store select phi bitcast freeze fneg ret
+    insertvalue extractvalue insertelement extractelement shufflevector
+"""
+_MOVING_CALLS = "@llvm.fabs.", "@llvm.copysign.", "@llvm.dbg.", "@llvm.fake.", "@llvm.arithmetic.fence."
+_NEVER = """
+    clear_cache set.rounding get.fpenv set.fpenv reset.fpenv get.fpmode set.fpmode reset.fpmode vscale
+    addressofreturnaddress thread.pointer sponentry read_register write_register ssa.copy sdiv.fix
+"""
+# Intrinsics, and for which types of result LLVM fails on them.
+_LACKING: dict[str, Callable[[Type], bool]] = {
+    **{f"@llvm.{name}.": lambda _: True for name in _NEVER.split()},
+    "@llvm.smul.fix.sat.": lambda type_: type_.integer_bits == 1,
+    "@llvm.umul.fix.sat.": lambda type_: type_.integer_bits == 1,
+    "@llvm.udiv.fix.": lambda type_: type_.integer_bits > 64 or type_.lanes.bit_count() > 1,
+    "@llvm.clmul.": lambda type_: type_.lanes >= 4 and type_.integer_bits == 8,
+}
+
+
+class Problem(NamedTuple):
+    span: Span
+    message: str
+    advice: str
+
+
+def impossible(analysis: Analysis, functions: Sequence[Function]) -> list[Diagnostic]:
+    """In the variables of a module, and in some of its functions."""
+    module, problems = analysis.module, list(_variables(analysis.module))
+    for function in functions:
+        problems += _atomics(function.body, analysis.layout)
+        problems += _lacking(function.body)
+        if module.may_have_rare_types:
+            problems += _odd_arguments(function.body, module)
+            problems += _spaces(function.body)
+            problems += _wide_floats(function.body)
+    return [module.report("unsupported", message, span, help=[advice]) for span, message, advice in problems]
+
+
+def _variables(module: Module) -> Iterator[Problem]:
+    for variable in module.variables.values():
+        if variable.space not in (GENERIC, GLOBAL, SHARED, CONSTANT):
+            message = f"PTX has no variables in address space {variable.space} outside a function"
+            yield Problem(variable.name_span, message, "use 1 (global), 3 (shared) or 4 (constant)")
+        initialiser = None if variable.name.startswith("@llvm.") else variable.initialiser
+        if not initialiser or _says_nothing(initialiser):
+            continue
+        if variable.space == SHARED:
+            advice = "write undef, and store the value in the kernel"
+            yield Problem(variable.name_span, "shared memory cannot have an initialiser", advice)
+        named = (module.variables.get(name) for name in initialiser.globals())
+        if inner := next((one for one in named if one and one.space in (SHARED, LOCAL)), None):
+            message = f"PTX cannot initialise a variable with the address of {inner.name[:200]}"
+            yield Problem(variable.name_span, message, "take the address at run time")
+
+
+def _says_nothing(initialiser: Value) -> bool:
+    """In NVVM IR, zero stands for no initialiser too."""
+    waiting = [initialiser]
+    while waiting:
+        value = waiting.pop()
+        if value.kind in ("aggregate", "splat"):
+            waiting += value.parts
+        elif value.kind == "bytes":
+            if any(string_bytes(value.text[1:])):
+                return False
+        elif value.kind not in ("zero", "undefined") and 0 not in (value.integer, value.bits):
+            return False
+    return True
+
+
+def _atomics(body: Body, layout: Layout) -> Iterator[Problem]:
+    for access in body.having("atomicrmw", "cmpxchg", "load atomic", "store atomic"):
+        size = layout.size(access.accessed)
+        if size > 16:
+            message = f"an atomic access takes at most 16 bytes, not {size}"
+            yield Problem(access.opcode_span, message, "split it, or guard it with a lock")
+        elif size == 16 and access.pointer.type.space in (CONSTANT, PARAMETER) and access.opcode == "load":
+            yield Problem(
+                access.opcode_span, "a 128-bit atomic load needs writable memory", "use a plain load"
+            )
+        elif access.align and access.align < size:
+            message = f"an atomic access of {size} bytes must be {size}-byte aligned, not {access.align}"
+            yield Problem(access.opcode_span, message, f"align the memory, and write align {size}")
+    for access in body.having("atomicrmw", "cmpxchg", "load atomic", "store atomic", "fence"):
+        if access.scope not in ("", "device", "cluster", "block", "singlethread"):
+            message = f"NVPTX has no syncscope {access.scope[:80]!r}"
+            yield Problem(access.opcode_span, message, "use block, cluster or device, or none for the system")
+
+
+@lru_cache(maxsize=4096)
+def _rule_for(name: str) -> Callable[[Type], bool] | None:
+    return next((rule for stem, rule in _LACKING.items() if f"{name}.".startswith(stem)), None)
+
+
+def _lacking(body: Body) -> Iterator[Problem]:
+    for branch in body.having("indirectbr"):
+        yield Problem(branch.opcode_span, "PTX cannot branch to an address", "use a switch")
+    for name in body.callees:
+        is_lacking = _rule_for(name) if isinstance(name, str) else None
+        for call in body.calls_of(name) if is_lacking else ():
+            if is_lacking and is_lacking(call.type):
+                message = f"LLVM has no code for {call.callee[1:200]} on a GPU"
+                yield Problem(call.callee_span, message, "write it with plain instructions, or do without it")
+
+
+def _odd_arguments(body: Body, module: Module) -> Iterator[Problem]:
+    """With no definition at hand, LLVM cannot lay these out."""
+    for call in body.calls_of(*(name for name in body.callees if isinstance(name, str))):
+        callee = module.symbols.get(call.callee)
+        is_direct = isinstance(callee, Function)
+        if call.callee.startswith("@llvm.") or (isinstance(callee, Function) and not callee.is_variadic):
+            continue
+        for type_ in (operand.type for operand in call.operands):
+            bits = type_.scalar.bits
+            if bits not in (0, 1, 8, 16, 32, 64, 128, 256) and (not is_direct or type_.lanes):
+                message = f"an indirect or variadic call cannot pass {type_}"
+                yield Problem(call.callee_span, message, "widen it to a power of two")
+
+
+def _spaces(body: Body) -> Iterator[Problem]:
+    for slot in body.having("alloca"):
+        if slot.type.space not in (GENERIC, LOCAL):
+            yield Problem(slot.opcode_span, "the stack is in address space 0 or 5", "use a global variable")
+    for one, pointer, is_written in pointer_uses(body):
+        space = pointer.scalar.space
+        if space not in _SPACES:
+            advice = "use 0 (generic), 1 (global), 3 (shared), 4 (constant), 5 (local) or 7 (cluster)"
+            yield Problem(one.opcode_span, f"{one.opcode} cannot reach address space {space}", advice)
+        elif is_written and space in (CONSTANT, PARAMETER):
+            yield Problem(one.opcode_span, f"address space {space} cannot be written", "use global memory")
+
+
+def _wide_floats(body: Body) -> Iterator[Problem]:
+    for one in body.instructions():
+        is_moved = one.opcode in _MOVES.split()
+        if isinstance(one, Call):
+            is_moved = not one.callee.startswith("@llvm.") or one.callee.startswith(_MOVING_CALLS)
+        for type_ in [] if is_moved else [one.type, *(operand.type for operand in one.operands)]:
+            if type_.float_bits > 64:
+                yield Problem(one.opcode_span, f"PTX cannot compute with {type_.scalar}", "use double")
+                break
