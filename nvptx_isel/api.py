@@ -10,7 +10,7 @@ from typing import Protocol, Unpack
 from . import pipeline
 from .backend import pool
 from .backend.ptxas import Cubin, assemble
-from .diagnostics import CompileError, Diagnostic, UsageError, usage_error
+from .diagnostics import CompileError, Diagnostic, UsageError, did_you_mean, usage_error
 from .inputs import read_input
 from .ir.module import Module
 from .limits import DEFAULT_TIMEOUT
@@ -107,13 +107,20 @@ class Result(Checked):
         ptxas: Directory | None = None,
         timeout: float = DEFAULT_TIMEOUT,
     ) -> Cubin:
-        """Assemble the PTX with the given ptxas, else that of `nvidia-cuda-nvcc`, else that on PATH."""
+        """Assemble the PTX with the given ptxas, else with the one that is installed."""
         words = shlex.split(options) if isinstance(options, str) else list(options)
         return assemble(self.ptx, self.cpu, words, ptxas, timeout, "<ptx>", not self.is_version_fixed)
 
     def cubin(self, ptxas: Directory | None = None, *, timeout: float = DEFAULT_TIMEOUT) -> bytes:
         """The `data` of `assemble`."""
         return self.assemble(ptxas=ptxas, timeout=timeout).data
+
+
+def _known(function: str, keywords: Keywords) -> Keywords:
+    for name in sorted(keywords.keys() - Keywords.__optional_keys__):
+        advice = did_you_mean(name, [*Keywords.__optional_keys__, "cpu", "ptx", "short_ptr", "filename"])
+        raise TypeError("; ".join([f"{function}() got an unexpected keyword argument {name!r}", *advice]))
+    return keywords
 
 
 def _read(source: IRSource, filename: str | None, options: Options) -> Module:
@@ -141,7 +148,7 @@ def compile_ir(
 ) -> Result:
     """Compile a module to PTX, or raise `CompileError`."""
     pool.warm_up()
-    options = Options(cpu, ptx, short_ptr, opt, **keywords)
+    options = Options(cpu, ptx, short_ptr, opt, **_known("compile_ir", keywords))
     outcome = pipeline.compile_module(_read(source, filename, options), options)
     return Result(
         **vars(_checked(outcome)), ptx=outcome.text, kernels=outcome.kernels, is_version_fixed=ptx is not None
@@ -158,7 +165,7 @@ def check_ir(
     **keywords: Unpack[Keywords],
 ) -> Checked:
     """Check a module without generating code, or raise `CompileError`."""
-    options = Options(cpu, ptx, short_ptr, **keywords)
+    options = Options(cpu, ptx, short_ptr, **_known("check_ir", keywords))
     return _checked(pipeline.check_module(_read(source, filename, options), options))
 
 
@@ -173,7 +180,7 @@ def lower_ir(
     **keywords: Unpack[Keywords],
 ) -> Lowered:
     """Turn what LLVM 22 cannot select into inline asm, for a caller's own LLVM, or raise `CompileError`."""
-    options = Options(cpu, ptx, short_ptr, opt, **keywords)
+    options = Options(cpu, ptx, short_ptr, opt, **_known("lower_ir", keywords))
     outcome = pipeline.lower_module(_read(source, filename, options), options)
     llvm_cpu, llvm_features = stand_in(outcome.target, outcome.version)
     return Lowered(
@@ -202,7 +209,7 @@ def explain_ir(
     **keywords: Unpack[Keywords],
 ) -> Explanation:
     """Explain every valid call. Errors about calls are in the result; they are not raised."""
-    options = Options(cpu, ptx, short_ptr, opt, **keywords)
+    options = Options(cpu, ptx, short_ptr, opt, **_known("explain_ir", keywords))
     return explain(_read(source, filename, options), options)
 
 
@@ -211,9 +218,8 @@ def list_intrinsics(glob: str = "*", *, tables: TablesLike = None) -> tuple[Intr
 
 
 def describe_intrinsic(name: str, *, tables: TablesLike = None) -> tuple[Description, ...]:
-    """One description for each signature that the name can mean."""
-    model = model_of(tables)
-    return tuple(catalog.describe(model, signature) for signature in catalog.find_signatures(model, name))
+    """One description for each signature that a name, an opcode or a whole instruction can mean."""
+    return catalog.descriptions(model_of(tables), name)
 
 
 def list_targets(*, tables: TablesLike = None) -> tuple[TargetInfo, ...]:

@@ -18,13 +18,15 @@ SYNC_WARNINGS = frozenset(code for code in WARNINGS if code.startswith("sync-"))
 OFF_BY_DEFAULT = frozenset(["unjudged"])
 LIBDEVICE = "libdevice"
 
+_DENORMAL_MODES = None, "ieee", "preserve-sign", "positive-zero", "dynamic"
 _CHOICES: dict[str, tuple[object, ...]] = {
     "opt": (0, 1, 2, 3),
     "fp_contract": ("fast", "on", "off"),
     "prec_divf32": (None, 0, 1, 2, 3),
     "prec_sqrtf32": (None, False, True),
     "fma_level": (None, 0, 1, 2),
-    "denormal_fp_math_f32": (None, "ieee", "preserve-sign", "positive-zero", "dynamic"),
+    "denormal_fp_math": _DENORMAL_MODES,
+    "denormal_fp_math_f32": _DENORMAL_MODES,
 }
 
 
@@ -43,6 +45,7 @@ class Keywords(TypedDict, total=False):
     prec_divf32: int | None
     prec_sqrtf32: bool | None
     fma_level: int | None
+    denormal_fp_math: str | None
     denormal_fp_math_f32: str | None
     asm_verbose: bool
 
@@ -67,6 +70,7 @@ class Options:
     prec_divf32: int | None = None
     prec_sqrtf32: bool | None = None
     fma_level: int | None = None
+    denormal_fp_math: str | None = None
     denormal_fp_math_f32: str | None = None
     asm_verbose: bool = True
     triple: str | None = None

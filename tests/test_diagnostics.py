@@ -50,6 +50,7 @@ CASES = [
     ("signature", "rank", kernel(store().replace("1d", "2d")), {}),
     ("not-constant", "", kernel(load(multicast="%b")), {}),
     ("immediate-range", "", kernel(load(validate=6)), {}),
+    ("immediate-range", "constant", kernel("call void @llvm.nvvm.barrier.cta.sync.count(i32 0, i32 33)"), {}),
     ("no-such-form", "cg", kernel("call void @llvm.nvvm.cp.async.cg.shared.global.8(p3 %s, p1 %g)"), {}),
     ("no-such-form", "oob", kernel(OUT_OF_BOUNDS), {}),
     ("target-feature", "operand", kernel(load(cta_group=2)), {"cpu": "sm_100"}),

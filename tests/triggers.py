@@ -158,6 +158,72 @@ TRIGGERS = {
     "internal-kernel": Trigger(
         function("ptr %p", "internal ptx_kernel void", "store i8 0, ptr %p"), None, r"\n\.entry f"
     ),
+    "alias": Trigger(
+        "@g = internal addrspace(1) global i32 7\n@a = alias i32, ptr addrspace(1) @g\n", None, "a = 7;"
+    ),
+    "name": Trigger(
+        function("", "i32", "%r = call i32 @c.d()", head="declare i32 @c.d()\n"), r"c\.d", r"_\$c\$2Ed\$"
+    ),
+    "narrow-address": Trigger(
+        "@s = internal addrspace(4) constant i32 1\n"
+        "@g = addrspace(1) global { ptr addrspace(4), i32 } { ptr addrspace(4) @s, i32 7 }\n",
+        r"\.u64 g\[1\] = \{s\}",
+        "7",
+        short_ptr=True,
+    ),
+    "wide-float-global": Trigger(
+        "@g = addrspace(1) global [1 x fp128] [fp128 0xL00000000000000003FFF000000000000]\n", None, "255, 63"
+    ),
+    "odd-store": Trigger(
+        function("ptr %p, <3 x i43> %x", "void", "store <3 x i43> %x, ptr %p"), None, r"st\.b"
+    ),
+    "atomic-vector": Trigger(
+        function("ptr %p", "<2 x i32>", "%r = load atomic <2 x i32>, ptr %p monotonic, align 8"),
+        None,
+        r"ld\.relaxed\.sys\.b64",
+    ),
+    "canonicalize": Trigger(
+        function("bfloat %x", "bfloat", "%r = call bfloat @llvm.canonicalize.bf16(bfloat %x)"),
+        None,
+        r"mul\.rn\.f64",
+        cpu="sm_80",
+    ),
+    "computed-handle": Trigger(
+        function("i64 %x", "i32", "%h = add i64 %x, 1", "%r = call i32 @llvm.nvvm.suq.width(i64 %h)"),
+        None,
+        r"suq\.width",
+    ),
+    "event-mask": Trigger(
+        function("", "void", "call void @llvm.nvvm.pm.event.mask(i16 -1)"), "mask -1", "mask 0xffff"
+    ),
+    "stack-atomic": Trigger(
+        function(
+            "i32 %i",
+            "i32",
+            "%a = alloca [4 x i32]",
+            "%p = getelementptr i32, ptr %a, i32 %i",
+            "store volatile i32 1, ptr %a",
+            "%r = atomicrmw add ptr %p, i32 1 monotonic",
+        ),
+        r"\tatom\.",
+        r"st\.local",
+    ),
+    "frem": Trigger(function("float %x, float %y", "float", "%r = frem float %x, %y"), r"div\.rn", "call"),
+    "powi": Trigger(
+        function(
+            "float %x",
+            "float",
+            "%r = call float @llvm.powi.f32.i32(float %x, i32 1000)",
+            attributes="optsize ",
+        ),
+        None,
+        r"mul\.rn\.f32",
+    ),
+    "exponents": Trigger(
+        function("half %x, i64 %n", "half", "%r = call half @llvm.ldexp.f16.i64(half %x, i64 %n)"),
+        r"mul\.rn\.f16",
+        r"min\.s64",
+    ),
     "zero-widened": Trigger(
         function(
             "float %f",

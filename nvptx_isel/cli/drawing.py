@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
 from rich.console import Console, ConsoleOptions, RenderableType
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
@@ -27,6 +28,16 @@ class Code:
                 line = "  "
             line += word
         yield Text(line, self.style, overflow="fold")
+
+
+class Unbroken:
+    """A line to copy, which is never wrapped."""
+
+    def __init__(self, text: str) -> None:
+        self.text = printable(text)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
+        yield Segment(f"{self.text}\n")
 
 
 def new_table(*headers: str, wide: int = -1) -> Table:

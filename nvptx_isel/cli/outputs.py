@@ -1,16 +1,13 @@
-"""Where each result goes, and writing it there whole or not at all."""
+"""Where each result goes, and that it takes the place of no input."""
 
-import io
 import os
 import stat
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 
-from ..diagnostics import CompileError, about_file, usage_error
+from ..diagnostics import usage_error
+from ..files import STANDARD, open_descriptor
 
-STANDARD = "-"
-_MOST_LINKS = 40
 _EXTENSIONS = {"ptx": ".ptx", "llvm": ".ll", "inline-asm": ".ll", "cubin": ".cubin"}
 
 
@@ -40,7 +37,7 @@ def _identity(path: str, standard: int) -> tuple[int, int] | None:
 
 def is_in_place(file: str, destination: str) -> bool:
     """Whether an output takes the place of its own input. An open stream would only be added to."""
-    if destination == STANDARD or _descriptor(destination) is not None:
+    if destination == STANDARD or open_descriptor(destination) is not None:
         return False
     identity = _identity(file, 0)
     return identity is not None and identity == _identity(destination, 1)
@@ -80,89 +77,3 @@ def _distinct_names(files: list[str], extension: str) -> list[str]:
             name = f"{stem}-{number}"
         taken[name.casefold()] = name + extension
     return list(taken.values())
-
-
-def write(destination: str, data: bytes, make_folder: bool = False) -> None:
-    try:
-        if destination == STANDARD:
-            with open(1, "wb", closefd=False) as stream:
-                stream.write(data)
-            return
-        if make_folder:
-            os.makedirs(os.path.dirname(destination), exist_ok=True)
-        _write_file(destination, data)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        name = "<stdout>" if destination == STANDARD else destination
-        raise CompileError(about_file(name, "io", f"cannot write the output: {error.strerror}")) from None
-
-
-def _descriptor(path: str) -> int | None:
-    """The open file that `/dev/stdout`, `/dev/fd/3` or a link to one of them stands for."""
-    for _ in range(_MOST_LINKS):
-        folder, name = os.path.split(path)
-        if name.isdecimal() and os.path.realpath(folder) in ("/dev/fd", f"/proc/{os.getpid()}/fd"):
-            return int(name)
-        if not os.path.islink(path):
-            break
-        path = os.path.join(folder, os.readlink(path))
-    return None
-
-
-def _can_be_replaced(path: str, status: os.stat_result) -> bool:
-    """A new file in its place would cut off a device, another name, another owner or an open stream."""
-    if not stat.S_ISREG(status.st_mode) or status.st_nlink != 1 or status.st_uid != os.geteuid():
-        return False
-    folder = os.path.dirname(os.path.realpath(path))
-    return not os.path.abspath(path).startswith("/proc/") and os.access(folder, os.W_OK)
-
-
-def _write_file(path: str, data: bytes) -> None:
-    status = os.stat(path) if os.path.exists(path) else None
-    descriptor = _descriptor(path)
-    if descriptor is not None:
-        with open(descriptor, "wb", closefd=False) as stream:
-            stream.write(data)
-    elif not status or _can_be_replaced(path, status):
-        _replace(os.path.realpath(path), data, status)
-    elif stat.S_ISREG(status.st_mode):
-        _overwrite(path, data)
-    else:
-        with open(path, "wb") as device:
-            device.write(data)
-
-
-def _replace(path: str, data: bytes, status: os.stat_result | None) -> None:
-    temporary = os.path.join(os.path.dirname(path), f".nvptx-isel-{os.urandom(6).hex()}")
-    try:
-        with open(temporary, "xb") as file:
-            file.write(data)
-        if status:
-            os.chmod(temporary, stat.S_IMODE(status.st_mode))
-        os.replace(temporary, path)
-    except BaseException:
-        with suppress(OSError):
-            os.unlink(temporary)
-        raise
-
-
-def _overwrite(path: str, data: bytes) -> None:
-    """The part that needs new space goes first, so a full disk stops it before any old byte has changed."""
-    with open(path, "r+b", buffering=0) as file:
-        old = file.read()
-        try:
-            _write_at(file, len(old), data[len(old) :])
-            _write_at(file, 0, data[: len(old)])
-        except BaseException:
-            with suppress(OSError):
-                file.truncate(len(old))
-                _write_at(file, 0, old)
-            raise
-        file.truncate(len(data))
-
-
-def _write_at(file: io.FileIO, offset: int, data: bytes) -> None:
-    file.seek(offset)
-    while data:
-        data = data[file.write(data) :]

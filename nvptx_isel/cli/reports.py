@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterable
 from rich.console import Console, RenderableType
 
 from ..diagnostics import CompileError, Diagnostic, usage_error
+from ..files import STANDARD, write
+from ..flags.arguments import Arguments
 from ..inputs import Input
 from ..options import Options
 from ..reports import catalog
 from ..reports.explain import explain
 from ..tables.model import Model
 from . import explanation_view, outputs, views
-from .arguments import Arguments
 from .reporter import Reporter, as_json, wants_colour
 
 
@@ -34,15 +35,15 @@ def _drawn(parts: Iterable[RenderableType], descriptor: int | None) -> str:
         highlight=False,
     )
     for part in parts:
-        console.print(part)
+        console.print(part, crop=False)
     return "".join(line.rstrip(" ") + "\n" for line in text.getvalue().splitlines())
 
 
 def _deliver(arguments: Arguments, draw: Callable[[], Iterable[RenderableType]], **members: object) -> None:
-    destination = arguments.output or outputs.STANDARD
-    descriptor = 1 if destination == outputs.STANDARD else None
+    destination = arguments.output or STANDARD
+    descriptor = 1 if destination == STANDARD else None
     text = as_json(**members) if arguments.format == "json" else _drawn(draw(), descriptor)
-    outputs.write(destination, text.encode("utf-8", "replace"))
+    write(destination, text.encode("utf-8", "replace"))
 
 
 def report_tables(arguments: Arguments, model: Model) -> None:
@@ -53,7 +54,7 @@ def report_tables(arguments: Arguments, model: Model) -> None:
         targets, features = catalog.targets(model), {name: f.about for name, f in model.features.items()}
         _deliver(arguments, lambda: views.targets(targets, features), targets=targets, features=features)
     elif arguments.describe is not None:
-        found = [catalog.describe(model, s) for s in catalog.find_signatures(model, arguments.describe)]
+        found = catalog.descriptions(model, arguments.describe)
         _deliver(
             arguments, lambda: (part for one in found for part in views.description(one)), descriptions=found
         )
@@ -69,7 +70,7 @@ def report_modules(
     files: list[str],
     read: Callable[[str, Options], Input],
 ) -> int:
-    outputs.protect(files, [arguments.output or outputs.STANDARD])
+    outputs.protect(files, [arguments.output or STANDARD])
     explanations = []
     diagnostics: list[Diagnostic] = []
     for file in files:

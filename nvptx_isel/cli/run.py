@@ -8,11 +8,11 @@ from typing import NamedTuple
 from .. import __version__, pipeline
 from ..backend.ptxas import assemble
 from ..diagnostics import CompileError, Diagnostic, UsageError, about_file, usage_error
+from ..files import STANDARD, write
+from ..flags.arguments import Arguments, also_read, expand_files, help_text, parse, read_options, wants_json
 from ..inputs import Input, read_file, read_input
 from ..options import Options
-from . import outputs
-from .arguments import Arguments, also_read, expand_files, help_text, parse, read_options, wants_json
-from .outputs import STANDARD
+from . import dependencies, outputs, trees
 from .reporter import Reporter
 
 _MOST_JOBS = 256
@@ -30,9 +30,7 @@ def run(argv: Sequence[str]) -> int:
         reporter.is_json = wants_json(argv)
         arguments = parse(argv)
         if arguments.help or arguments.version:
-            outputs.write(
-                STANDARD, (help_text() if arguments.help else f"nvptx-isel {__version__}\n").encode()
-            )
+            write(STANDARD, (help_text() if arguments.help else f"nvptx-isel {__version__}\n").encode())
             return 0
         reporter.is_json = arguments.format == "json"
         arguments.option_files = option_files
@@ -44,6 +42,12 @@ def run(argv: Sequence[str]) -> int:
 
             report_tables(arguments, options.model)
             status = 0
+        elif arguments.upgrade:
+            status = trees.upgrade(arguments, options, reporter)
+        elif arguments.test or arguments.update_checks:
+            from .tests import run_tests, update_tests  # This loads the test runner.
+
+            status = (run_tests if arguments.test else update_tests)(arguments, reporter)
         elif arguments.explain:
             from .reports import report_modules
 
@@ -75,14 +79,14 @@ def _is_a_stream(file: str) -> bool:
 
 
 def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, files: list[str]) -> int:
-    destinations = (
-        [""] * len(files) if arguments.check else outputs.plan(files, arguments.output, arguments.emit)
-    )
-
+    is_silent = arguments.check or arguments.filetype == "null"
+    destinations = [""] * len(files) if is_silent else outputs.plan(files, arguments.output, arguments.emit)
+    rules, read = dependencies.plan(arguments, destinations), also_read(arguments, options)
     is_in_place = (
         arguments.emit == "llvm" and len(files) == 1 and outputs.is_in_place(files[0], destinations[0])
     )
-    outputs.protect([*([] if is_in_place else files), *also_read(arguments, options)], destinations)
+    outputs.protect([*([] if is_in_place else files), *read], destinations)
+    outputs.protect([*files, *read], rules)
 
     def work(task: int) -> _Outcome:
         file, destination = files[task], destinations[task]
@@ -95,7 +99,10 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
             if arguments.check:
                 return _Outcome(pipeline.check_module(source.module, options).diagnostics, False)
             data, diagnostics = _produce(source, arguments, options)
-            outputs.write(destination, data, make_folder=destination != arguments.output)
+            if not is_silent:
+                write(destination, data, make_folder=destination != arguments.output)
+            if rules:
+                write(rules[task], dependencies.rule(destination, [file, *read]))
             return _Outcome(diagnostics, False)
         except CompileError as error:
             return _Outcome((*diagnostics, *error.diagnostics), True)

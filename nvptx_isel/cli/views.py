@@ -9,7 +9,7 @@ from rich.console import RenderableType
 
 from ..diagnostics import printable
 from ..reports.catalog import Description, Instruction, Intrinsic, TargetInfo
-from .drawing import Code, fields, need_lines, new_table
+from .drawing import Code, Unbroken, fields, need_lines, new_table
 
 _FEATURES_IN_A_TABLE = 5
 
@@ -40,7 +40,14 @@ def description(described: Description) -> Iterator[RenderableType]:
     yield from ("", table, "")
     count = f"{len(described.forms)}; the first is" if len(described.forms) > 1 else "1"
     older = [Code(spelling) for spelling in described.older]
-    yield fields([("forms", [count, Code(plainest.text, "green")]), ("needs", need_lines(plainest.needs))])
+    chosen = ", ".join(f"{name} = {value}" for name, value in plainest.immediates.items())
+    rows: list[tuple[str, Sequence[RenderableType]]] = [
+        ("forms", [count, Code(plainest.text, "green")]),
+        ("immediates", [printable(chosen)] if chosen else []),
+        ("needs", need_lines(plainest.needs)),
+        ("targets", [" ".join(plainest.targets)]),
+    ]
+    yield from (fields(rows), "", Unbroken(plainest.call))
     for name, first in plainest.immediates.items():
         changes = new_table("Value", printable(f"What {name} adds"), "Also needs", wide=1)
         for form in described.forms[1:]:

@@ -4,7 +4,7 @@ from .codes import CODES
 from .errors import CompileError, UsageError, usage_error
 from .lines import Frame, Line, about_line
 from .record import Diagnostic, about_file, styled
-from .wording import did_you_mean, listed, printable
+from .wording import counted, did_you_mean, listed, printable
 
 __all__ = [
     "CODES",
@@ -15,6 +15,7 @@ __all__ = [
     "UsageError",
     "about_file",
     "about_line",
+    "counted",
     "did_you_mean",
     "listed",
     "printable",

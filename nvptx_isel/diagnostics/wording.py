@@ -20,3 +20,8 @@ def listed(words: Iterable[str], joint: str = "and") -> str:
     """`a, b and c`."""
     *rest, last = words
     return f"{', '.join(rest)} {joint} {last}" if rest else last
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 file`, `2 files`."""
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

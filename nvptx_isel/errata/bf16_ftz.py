@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from ..ir.body import Body
 from ..ir.instructions import Call, Instruction
+from ..ir.types import I32
 from ..lower.floats import flushes_denormals
 from ..ptx.body import Statement
 from ..ptx.marks import rewrite_own
@@ -40,8 +41,13 @@ def _moved_out(subject: Subject, one: Instruction) -> Repair:
         text = f"{one.type} {one.callee}({', '.join(map(str, operands))})"
     else:
         text = f"{operands[0]}, {operands[1].text}"
-    body = f"  %result = {' '.join([one.opcode, *one.flags])} {text}\n  ret {one.type} %result"
-    return subject.replace(one, emit, subject.call_helper(emit, one.type, body, *passed))
+    body = f"  %result = {' '.join([one.opcode, *one.flags])} {text}\n"
+    if one.type.scalar != "i1":
+        result = subject.call_helper(emit, one.type, f"{body}  ret {one.type} %result", *passed)
+        return subject.replace(one, emit, result)
+    words = one.type.with_scalar(I32)  # PTX has no parameter of predicates.
+    body += f"  %words = zext {one.type} %result to {words}\n  ret {words} %words"
+    return subject.replace(one, emit, emit.compare("ne", subject.call_helper(emit, words, body, *passed), 0))
 
 
 def _without_ftz(statement: Statement) -> str | None:

@@ -11,7 +11,7 @@ from ..select.names import is_looked_up, unspellable
 from .subject import Repair, Subject, Workaround
 
 
-def _spelt(name: str) -> str:
+def respelt(name: str) -> str:
     data = bare_name(name).removeprefix("\x01").encode("utf-8", "surrogateescape")
     return "@_$" + re.sub(rb"\W", lambda byte: b"$%02X" % byte[0][0], data).decode() + "$"
 
@@ -19,12 +19,12 @@ def _spelt(name: str) -> str:
 def find(subject: Subject) -> Iterator[Repair]:
     module = subject.module
     symbols = [symbol for symbol in unspellable(module) if not is_looked_up(module, symbol)]
-    edits = {symbol.name: [symbol.name_span.replaced(_spelt(symbol.name))] for symbol in symbols}
+    edits = {symbol.name: [symbol.name_span.replaced(respelt(symbol.name))] for symbol in symbols}
     for name, span in module.uses(edits) if edits else ():
-        edits[name].append(span.replaced(_spelt(name)))
+        edits[name].append(span.replaced(respelt(name)))
     for symbol in symbols:
         comdat = module.appended(
-            f"${_spelt(symbol.name)[1:]} = comdat any"
+            f"${respelt(symbol.name)[1:]} = comdat any"
         )  # A bare `comdat` names its owner.
         yield Repair(symbol.name_span, [*edits[symbol.name], comdat])
 

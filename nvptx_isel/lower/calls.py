@@ -13,6 +13,7 @@ from ..select.generic import roundings
 from ..select.matches import Match, Matched
 from ..select.upgrade import Casts
 from ..tables.model import Model
+from ..tables.rules import number
 from .registers import through_registers
 from .templates import template
 
@@ -75,6 +76,8 @@ class _Lowering:
         kinds = tuple(map(_kind_of, operands))
         if "expression" in kinds:
             kinds = tuple("global" if _is_in_a_symbol(operand) else operand.kind for operand in operands)
+        if form.pattern.largest:
+            kinds = tuple("other" if _is_too_large(match, i) else kind for i, kind in enumerate(kinds))
         asm, group = template(form, kinds, self._short_ptr, self._mark), self._group(form.pattern.effects)
         if not asm.is_direct:
             return [through_registers(Emitter(self._names), call, form, asm, operands, group)]
@@ -86,6 +89,13 @@ class _Lowering:
             # does, which decides the order of the instructions, and it has LLVM check their types.
             edits.append(call.with_bundle("unused", loose))
         return edits
+
+
+def _is_too_large(match: Match, position: int) -> bool:
+    """For a literal. ptxas takes any value in a register."""
+    form, value = match.form, match.operands[position].integer
+    bound = number(form.pattern.largest.get(form.signature.slots[position].label, ""), form.facts)
+    return value is not None and bound is not None and not 0 <= value <= bound
 
 
 def _is_in_a_symbol(value: Value) -> bool:

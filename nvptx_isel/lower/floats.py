@@ -11,18 +11,24 @@ from ..options import Options
 _F32_MODE, _MODE = '"denormal-fp-math-f32"', '"denormal-fp-math"'
 
 
-def set_denormal_mode(module: Module, mode: str | None) -> Iterator[Edit]:
+def set_denormal_modes(module: Module, options: Options) -> Iterator[Edit]:
     """As in llc, a function's own mode wins."""
-    for function in module.functions if mode else ():
-        if not module.attribute(function, _F32_MODE):
-            yield function.attributes_span.followed(f' {_F32_MODE}="{mode},{mode}"')
+    for name, mode in (_MODE, options.denormal_fp_math), (_F32_MODE, options.denormal_fp_math_f32):
+        for function in module.functions if mode else ():
+            if not module.attribute(function, name):
+                yield function.attributes_span.followed(f' {name}="{mode},{mode}"')
 
 
-def flushes_denormals(module: Module, function: Function, mode: str | None = None) -> bool:
-    """Whether its results of type float are flushed to zero. `mode` is the option's."""
+def flushes_denormals(module: Module, function: Function, options: Options | None = None) -> bool:
+    """Whether its results of type float are flushed to zero, once any options have set their modes."""
     own, general = module.attribute(function, _F32_MODE), module.attribute(function, _MODE)
-    chosen = own.value if own else mode or (general.value if general else "")
-    return chosen.startswith("preserve-sign")
+    modes = [
+        own.value if own else None,
+        options.denormal_fp_math_f32 if options else None,
+        general.value if general else None,
+        options.denormal_fp_math if options else None,
+    ]
+    return next(filter(None, modes), "").startswith("preserve-sign")
 
 
 def contracted(module: Module, options: Options) -> Iterator[Edit]:

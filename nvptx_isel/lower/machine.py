@@ -51,9 +51,9 @@ def _reflection(module: Module, target: Target, options: Options) -> dict[str, i
 
     The answer is one for the whole module, and a function that may flush denormals need not.
     """
-    mode, flushes = options.denormal_fp_math_f32, module.flag("nvvm-reflect-ftz")
-    if mode or flushes is None:
-        flushes = all(flushes_denormals(module, function, mode) for function in module.functions)
+    flushes = module.flag("nvvm-reflect-ftz")
+    if options.denormal_fp_math or options.denormal_fp_math_f32 or flushes is None:
+        flushes = all(flushes_denormals(module, function, options) for function in module.functions)
     is_precise = (
         module.flag("nvvm-reflect-prec-sqrt") if options.prec_sqrtf32 is None else options.prec_sqrtf32
     )

@@ -5,7 +5,7 @@ from ..ir.source import Edit
 from ..options import Options
 from ..select.units import Unit
 from .calls import lower_calls, lower_roundings
-from .floats import set_denormal_mode
+from .floats import set_denormal_modes
 from .libdevice import call_libdevice
 from .respell import respell
 
@@ -18,5 +18,5 @@ def lower(unit: Unit, options: Options, mark: str) -> list[Edit]:
         *lower_calls(unit.whole, options.model, short_ptr, mark, names),
         *lower_roundings(module, mark, names),
         *(call_libdevice(module, names) if options.libraries else ()),
-        *set_denormal_mode(module, options.denormal_fp_math_f32),
+        *set_denormal_modes(module, options),
     ]

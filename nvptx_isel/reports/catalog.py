@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from ..diagnostics import listed, usage_error
+from ..ir.values import integer
 from ..tables.availability import what, working_targets
 from ..tables.forms import Form
 from ..tables.model import Group, Model
+from ..tables.reverse import forms_printing
 from ..tables.rules import Facts, Target, fill, version_text
 from ..tables.signatures import Signature, Slot
 from .selections import Need, needs_of
@@ -43,6 +45,10 @@ class Instruction:
     opcode: str
     text: str
     needs: tuple[Need, ...]
+    call: str
+    """A line of IR that selects it."""
+    targets: dict[str, str]
+    """Each target that has it, with the lowest PTX version at which it does."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,27 +144,53 @@ def _ending_with(model: Model, name: str, groups: Iterable[Group]) -> list[Signa
     return list(dict.fromkeys(exact or others))
 
 
-def describe(model: Model, signature: Signature) -> Description:
+def descriptions(model: Model, text: str) -> tuple[Description, ...]:
+    """Of the signatures with a name, or of the forms that print an opcode or an instruction."""
+    is_a_name = text.startswith(("llvm.", "@llvm."))
+    if not is_a_name and not model.spellings(f"llvm.nvvm.{text}") and (forms := forms_printing(model, text)):
+        signatures = dict.fromkeys(form.signature for form in forms)
+        return tuple(_describe(model, s, [f for f in forms if f.signature is s]) for s in signatures)
+    return tuple(
+        _describe(model, signature, [model.form(signature, choice) for choice in signature.domain()])
+        for signature in find_signatures(model, text)
+    )
+
+
+def _describe(model: Model, signature: Signature, forms: list[Form]) -> Description:
     group = model.group_of(signature.family)
     spellings = ((name, spelling) for name in group.names() for spelling in group.spellings(name))
     older = (
         f"{name}({', '.join(s.types)})" for name, s in spellings if s.legacy and s.signature is signature
     )
-    names = [signature.slots[i].label for i in signature.immediates]
-    forms = ((choice, model.form(signature, choice)) for choice in signature.domain())
-    return Description(
-        intrinsic=_intrinsic(signature),
-        older=tuple(older),
-        forms=tuple(
-            Instruction(
-                immediates=dict(zip(names, choice, strict=True)),
-                opcode=f.opcode,
-                text=f.text(),
-                needs=needs_of(f),
-            )
-            for choice, f in forms
-        ),
+    instructions = tuple(_instruction(model, form) for form in forms)
+    return Description(intrinsic=_intrinsic(signature), older=tuple(older), forms=instructions)
+
+
+def _instruction(model: Model, form: Form) -> Instruction:
+    signature = form.signature
+    immediates = {
+        slot.label: int(form.facts[slot.param.name]) for slot in signature.slots if slot.param.values
+    }
+    arguments = ", ".join(_argument(slot, immediates) for slot in signature.slots)
+    call = f"call {signature.returns} @{signature.name}({arguments})"
+    return Instruction(
+        immediates=immediates,
+        opcode=form.opcode,
+        text=form.text(),
+        needs=needs_of(form),
+        call=f"%returned = {call}" if signature.results else call,
+        targets=_targets_of(model, form),
     )
+
+
+def _argument(slot: Slot, immediates: Mapping[str, int]) -> str:
+    if slot.param.values or slot.param.is_constant:
+        return str(integer(slot.type, immediates.get(slot.label, 0)))
+    return f"{slot.type} %{slot.label.replace('[', '.').removesuffix(']')}"
+
+
+def _targets_of(model: Model, form: Form) -> dict[str, str]:
+    return {target.name: version_text(v) for target, v in working_targets(model, form.requires).items()}
 
 
 def targets(model: Model) -> tuple[TargetInfo, ...]:
@@ -196,5 +228,5 @@ def support(model: Model, form: Form, target: Target, version: int | None) -> Su
         supported=has(lowest),
         ptx_version=version_text(lowest) if lowest else None,
         missing=tuple(Need(feature=row.feature.name, reason=what(form, row)) for row in missing),
-        targets={other.name: version_text(v) for other, v in working_targets(model, form.requires).items()},
+        targets=_targets_of(model, form),
     )

@@ -1,19 +1,19 @@
 """What a module says of its machine: the triple, the data layout, the target and the PTX version."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ..diagnostics import Diagnostic, about_file, did_you_mean, listed
 from ..ir.instructions import Attribute
 from ..ir.layout import read_rules
 from ..ir.module import Module
 from ..options import Options
-from ..tables.availability import best_target, working_targets
+from ..tables.availability import best_target
 from ..tables.model import Model
 from ..tables.rules import Target
-from .matches import Matched
 
 TRIPLE = "nvptx64-nvidia-cuda"
+_DEFAULT_TARGET = "sm_75"
 ONLY_64_BITS = "32-bit nvptx is not supported: current CUDA runs 64-bit code only"
 
 
@@ -50,17 +50,22 @@ def _attributes(module: Module, name: str) -> list[Attribute]:
     return [attribute for attribute in found if attribute and attribute.value]
 
 
-def module_target(matched: Matched, model: Model) -> Target | Diagnostic:
-    """The target that the module's functions name."""
-    module = matched.module
+def module_target(
+    module: Module, model: Model, working: Callable[[], dict[Target, int]]
+) -> Target | Diagnostic:
+    """The target that the module's functions name, or else llc's default. `working` gives those that fit."""
     named = {attribute.value: attribute.span for attribute in _attributes(module, '"target-cpu"')}
     if len(named) == 1 and min(named) in model.targets:
         return model.targets[min(named)]
-    forms = {match.form for match in matched.matches} | {match.form for match in matched.asm_matches}
-    best = best_target(working_targets(model, (row for form in forms for row in form.requires)), None)
-    advice = [f"pass -mcpu={best.name}, which has every intrinsic in the module"] if best else []
+    fitting = working()
+    if not named and model.targets[_DEFAULT_TARGET] in fitting:
+        return model.targets[_DEFAULT_TARGET]
+    best = best_target(fitting, None)
+    advice = [f"pass -mcpu={best.name}, which has all that the module needs"] if best else []
     if not named:
-        message = 'no target: there is no -mcpu, and the module has no "target-cpu"'
+        message = (
+            f'no target: there is no -mcpu or "target-cpu", and the module does not fit {_DEFAULT_TARGET}'
+        )
         return about_file(module.name, "no-target", message, help=advice)
     name, span = [*named.items()][-1]
     if len(named) > 1:

@@ -122,8 +122,11 @@ def constant_error(
     module: Module, call: Call, spelling: Spelling, operands: tuple[Value, ...]
 ) -> Diagnostic | None:
     for i in spelling.signature.constants:
-        if operands[i].integer is None:
-            label = spelling.signature.slots[i].label
-            message = f"{label} must be a constant, as the instruction holds it"
-            return module.report("not-constant", message, slot_span(call, spelling, i), label)
+        slot, value = spelling.signature.slots[i], operands[i].integer
+        if value is None and slot.param.is_constant:
+            message = f"{slot.label} must be a constant, as the instruction holds it"
+            return module.report("not-constant", message, slot_span(call, spelling, i), slot.label)
+        if value is not None and slot.param.within and value not in slot.param.within:
+            message = f"{slot.label} takes {slot.param.choices()}, not {value}"
+            return module.report("immediate-range", message, slot_span(call, spelling, i), slot.label)
     return None

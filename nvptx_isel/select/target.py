@@ -68,7 +68,9 @@ def select(module: Module, options: Options) -> Selected:
             found += impossible(unit.analysis, unit.used.functions)
         found += newer_mistakes(unit.module, model)
     found += name_mistakes(module)
-    target = options.target or module_target(units[0].whole, model)
+    target = options.target or module_target(
+        module, model, lambda: working_versions(Selected(units, []), model)
+    )
     if not isinstance(target, Target):
         return Selected(units, [*found, target])
     needs = list(map(_needs_of, units))

@@ -5,6 +5,7 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from ..limits import MAX_TABLE_BYTES
@@ -60,6 +61,10 @@ def read_file(path: str, shown_as: str) -> Node:
 @cache
 def built_in_file(name: str) -> Node:
     return read_file(os.path.join(_HOME, name), name)
+
+
+def built_in_texts() -> list[bytes]:
+    return [path.read_bytes() for kind in KINDS for path in sorted(Path(_HOME, kind).rglob("*.toml"))]
 
 
 def user_files(directory: str, kind: str) -> list[Node]:

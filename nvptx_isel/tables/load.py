@@ -2,11 +2,22 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from hashlib import sha256
 
+from .. import __version__
 from ..diagnostics import did_you_mean, usage_error
 from . import schema, version1
-from .files import KINDS, Folder, TableFile, built_in_file, table_files, user_files, with_its_tables
+from .files import (
+    KINDS,
+    Folder,
+    TableFile,
+    built_in_file,
+    built_in_texts,
+    table_files,
+    user_files,
+    with_its_tables,
+)
 from .model import FamilyRow, Group, Index, Model, Part
 from .node import Node
 from .prove import prove_user_tables
@@ -158,6 +169,12 @@ class Tables:
         self._model = _build(layers) if roots else built_in()
         if roots:
             self._model.warnings = version1.excused(prove_user_tables(self._model, built_in()), roots)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for tables that say the same in the same release, wherever their files are."""
+        said = {kind: [[root.value for root in files] for files in self._layers[kind]] for kind in KINDS}
+        return sha256(repr([__version__, built_in_texts(), said]).encode()).hexdigest()
 
     def __getstate__(self) -> dict[str, Layers]:
         """Another process gets what the files said, whatever has become of them since."""

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice, product
 
-from ..ptx.operands import Operands, read_operands
+from ..ptx.body import Body
+from ..ptx.operands import Operands, integer, read_operands
 from .forms import Form, Hole
 from .model import Group, Model
 from .rules import HOLE, Family
@@ -12,6 +13,7 @@ from .signatures import Slot
 from .words import meaning, plain_words
 
 _MOST_CHOICES = 4096
+_LONGEST_INSTRUCTION = 10_000
 
 
 @lru_cache(maxsize=4096)
@@ -35,6 +37,26 @@ def candidates(model: Model, group: Group, opcode: str) -> tuple[Form, ...]:
         form for family in group.families.values() for form in _possible_forms(model, group, family, opcode)
     )
     return tuple(form for form in forms if meaning(form.opcode) == wanted)
+
+
+def forms_printing(model: Model, text: str) -> list[Form]:
+    """The valid forms for an opcode. Operands, where they fit any, narrow the choice."""
+    statements = Body(text[:_LONGEST_INSTRUCTION]).statements
+    if len(statements) != 1 or not statements[0].opcode:
+        return []
+    opcode, operands = statements[0].opcode, statements[0].operands
+    forms = [
+        form for group in model.groups() for form in candidates(model, group, opcode) if not form.refusal
+    ]
+    forms = [form for form in forms if _fits(printed_operands(form), operands)] or forms
+    return sorted(forms, key=lambda form: len(form.requires))
+
+
+def _fits(printed: Operands, written: Operands) -> bool:
+    numbers = (
+        (integer(ours), integer(theirs)) for ours, theirs in zip(printed.values, written.values, strict=False)
+    )
+    return printed.shape == written.shape and all(ours in (None, theirs) for ours, theirs in numbers)
 
 
 def _possible_forms(model: Model, group: Group, family: Family, opcode: str) -> Iterator[Form]:

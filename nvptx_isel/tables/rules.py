@@ -76,13 +76,15 @@ class Param(NamedTuple):
     """Whether it must be a constant, of any value. Such an operand is no fact."""
     is_spread: bool = False
     """Whether each lane of a vector takes a register of its own."""
+    within: range | None = None
+    """What it may be when it is a constant."""
 
     def label(self, value: int) -> str | None:
         return self.labels[self.values.index(value)] if self.labels and self.values else None
 
     def choices(self) -> str:
-        """The values of an immediate, in words."""
-        values = self.values or range(0)
+        """The values of an immediate or a constant, in words."""
+        values = self.values or self.within or range(0)
         if values.step > 1:
             return f"the multiples of {values.step} from {values[0]} to {values[-1]}"
         if len(values) > 8:
@@ -194,6 +196,8 @@ class Pattern(NamedTuple):
     gate: Mapping[str, str]
     keep: tuple[Keep, ...]
     literal: tuple[str, ...]
+    largest: Mapping[str, str]
+    """For some of those, the axis that bounds what ptxas takes as a number."""
     requires: tuple[Requirement, ...]
     alternative: str
     effects: str

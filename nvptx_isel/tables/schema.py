@@ -129,7 +129,8 @@ def _read_param(node: Node) -> Param:
             raise node.error(f"{node.value!r} is neither a shared array of params nor a type and a name")
         row = {"type": short[1], "name": short[2]}
         node = node.holding({**row, "count": short[3]} if short[3] else row)
-    node.only("name", "type", "overload", "count", "range", "labels", "when", "constant", "spread", "step")
+    keys = "name", "type", "overload", "count", "range", "labels", "when", "constant", "spread", "step"
+    node.only(*keys, "within")
     overloaded = "overload" in node
     if overloaded and ("type" in node or "range" in node or not node.get("overload").items()):
         raise node.error("overload lists at least one type, and goes without type and range")
@@ -150,6 +151,7 @@ def _read_param(node: Node) -> Param:
         origin=node.origin,
         is_constant=node.get("constant", False).expect(bool),
         is_spread=node.get("spread", False).expect(bool),
+        within=_read_within(node) if "within" in node else None,
     )
 
 
@@ -166,10 +168,21 @@ def _read_range(node: Node, type_: str, count: int | str | None) -> range:
         raise node.get("range").error(f"must be [low, high] with 0 <= low < high <= {MAX_FORMS}")
     if count is not None or not re.fullmatch(r"i\d+", type_) or ends[1] > 2 ** max(1, int(type_[1:]) - 1):
         raise node.get("range").error("needs one integer operand that is wide enough")
+    return range(ends[0], ends[1], _read_step(node))
+
+
+def _read_within(node: Node) -> range:
+    ends = [end.expect(int) for end in node.get("within").items()]
+    if len(ends) != 2 or not 0 <= ends[0] < ends[1] <= 2**32 or "range" in node:
+        raise node.get("within").error("must be [low, high] with 0 <= low < high <= 2^32, without range")
+    return range(ends[0], ends[1], _read_step(node))
+
+
+def _read_step(node: Node) -> int:
     step = node.get("step", 1)
     if step.expect(int) < 1:
         raise step.error("must be positive")
-    return range(ends[0], ends[1], step.expect(int))
+    return step.expect(int)
 
 
 def _read_legacy(node: Node, family_name: str) -> Legacy:
@@ -249,7 +262,7 @@ def read_feature(name: str, node: Node, targets: dict[str, Target]) -> Feature:
 
 def read_pattern(node: Node, shared: Shared, features: dict[str, Feature]) -> Pattern:
     keys = "opcode", "separator", "operands", "spell", "gate", "keep", "literal", "requires", "alternative"
-    node.only(*keys, "effects", "via", "native", "new")
+    node.only(*keys, "effects", "via", "native", "new", "largest")
     gates = {**shared["gate"], **dict(node.get("gate", {}).entries())}
     requires = _rows(node.get("requires", []), shared["requires"])
     keep = [row.only("operand", "when") for row in node.get("keep", []).items()]
@@ -266,6 +279,7 @@ def read_pattern(node: Node, shared: Shared, features: dict[str, Feature]) -> Pa
         gate={operand: flag.text(*_WORD) for operand, flag in gates.items()},
         keep=tuple(Keep(row.get("operand").text(), row.when(), row.origin) for row in keep),
         literal=node.get("literal", []).texts(),
+        largest=node.get("largest", {}).mapping(),
         requires=tuple(read_requirement(row, features) for row in requires),
         alternative=node.get("alternative", "").text(),
         effects=node.get("effects", EFFECTS[0]).text("|".join(EFFECTS), listed(EFFECTS, "or")),

@@ -40,7 +40,9 @@ class Signature:
             **{s.param.name: s.type for s in slots if not s.param.values},
             "family": family.key,
         }
-        self.constants = tuple(i for i, slot in enumerate(slots) if slot.param.is_constant)
+        self.constants = tuple(
+            i for i, slot in enumerate(slots) if slot.param.is_constant or slot.param.within
+        )
         outputs = {(slot.label, slot.type): i for i, slot in enumerate(results)}
         self.tied = {i: outputs[s.label, s.type] for i, s in enumerate(slots) if (s.label, s.type) in outputs}
         """For each parameter that has a result's name, that result. The two are one register."""

@@ -161,3 +161,12 @@ def test_the_launcher_packs_by_the_offsets_and_counts_wrong_elements():
         0,
         run_on_gpu.COLUMNS,
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "operands"), [("setmaxnreg.inc.sync.aligned.u32", []), ("fadd.f32", [1.0, 2.0])]
+)
+def test_an_immediate_that_says_something_cannot_be_left_out(name, operands):
+    builder = ir.IRBuilder(define_kernel(ir.Module(), "k", []).append_basic_block())
+    with pytest.raises(UsageError, match="it takes"):
+        call_intrinsic(builder, name, *operands)

@@ -18,7 +18,7 @@ GENERAL: list[Flag] = [
     ("--help", "show this help", _SWITCH),
     ("--version", "show the version", _SWITCH),
     ("-o", "the output file, or a directory for several inputs", {"dest": "output", "metavar": "PATH"}),
-    ("--mcpu", 'the target (default: the module\'s "target-cpu"); help lists them', {"metavar": "SM"}),
+    ("--mcpu", "the target (default: the module's, or sm_75); help lists them", {"metavar": "SM"}),
     ("--mattr", "the PTX version (default: the lowest that works)", _repeated("+ptxNN")),
     ("-O", "-O0 to -O3 (default: -O2)", {"dest": "opt", "type": int, "default": 2, "metavar": "LEVEL"}),
     ("--optimize", "run LLVM's IR optimiser first", _SWITCH),
@@ -28,6 +28,9 @@ GENERAL: list[Flag] = [
     ("--format", "of diagnostics and of the four reports", {"choices": ["text", "json"], "default": "text"}),
     ("--ptxas", "the assembler for --emit cubin", {"metavar": "PATH"}),
     ("--Xptxas", "an option for that assembler", {**_repeated("OPTION"), "dest": "ptxas_options"}),
+    ("--MD", "write the files that were read beside the output, for make and ninja", _SWITCH),
+    ("--MF", "the same, to this file", {"metavar": "PATH"}),
+    ("--upgrade", "rewrite the older calls of files and folders in place; --check shows how", _SWITCH),
     ("-j", "compile N files at a time", {"dest": "jobs", "type": int, "default": 1, "metavar": "N"}),
     (
         "--timeout",
@@ -58,8 +61,9 @@ OF_LLC: list[Flag] = [
     ),
     ("--nvptx-prec-sqrtf32", "=0 approximate, =1 IEEE", {**_SWITCH, "default": None, "dest": "prec_sqrtf32"}),
     ("--denormal-fp-math-f32", "preserve-sign flushes denormals; ieee keeps them", {"metavar": "MODE"}),
+    ("--denormal-fp-math", "the same for every type", {"metavar": "MODE"}),
     ("--asm-verbose", "=0 leaves out the comments", {**_SWITCH, "default": True}),
-    ("--filetype", "only asm; see --emit", {"choices": ["asm"], "metavar": "asm"}),
+    ("--filetype", "null compiles and writes nothing; see --emit", {"choices": ["asm", "null"]}),
     (
         "--relocation-model",
         "accepted; PTX is the same for all",
@@ -73,7 +77,9 @@ OUTPUTS: list[Flag] = [
     ("--check", "only report errors and warnings; generate no code", _SWITCH),
     ("--explain", "show what was selected, read and worked around", _SWITCH),
     ("--list", "list the intrinsics", {"dest": "listing", "nargs": "?", "const": "*", "metavar": "GLOB"}),
-    ("--describe", "show one intrinsic's operands and instructions", {"metavar": "NAME"}),
+    ("--describe", "show an intrinsic, by its name or by a PTX instruction", {"metavar": "NAME"}),
+    ("--test", "run the RUN lines of files and folders", _SWITCH),
+    ("--update-checks", "write the CHECK lines of files and folders from today's output", _SWITCH),
     ("--targets", "show which target has which feature", _SWITCH),
 ]
 

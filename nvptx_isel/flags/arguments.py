@@ -14,7 +14,7 @@ from ..limits import MAX_TABLE_BYTES
 from ..options import WARNINGS, Options, read_version, read_warnings
 from ..select.header import ONLY_64_BITS, usable_triple
 from ..tables.load import Tables, model_of
-from . import flags
+from . import table
 
 _HELP = "nvptx-isel --help lists the options"
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
@@ -49,6 +49,12 @@ class Arguments(argparse.Namespace):
     version: bool
     link: list[str]
     ptxas_options: list[str]
+    filetype: str | None
+    MD: bool
+    MF: str | None
+    upgrade: bool
+    test: bool
+    update_checks: bool
 
 
 class _Parser(argparse.ArgumentParser):
@@ -61,7 +67,7 @@ def _parser() -> _Parser:
         prog="nvptx-isel",
         usage="nvptx-isel [FILE...] -mcpu SM [options]",
         description="Compile LLVM IR with NVIDIA TMA intrinsics to PTX.",
-        epilog=flags.EPILOGUE,
+        epilog=table.EPILOGUE,
         formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=80),
         allow_abbrev=False,
         add_help=False,
@@ -72,11 +78,11 @@ def _parser() -> _Parser:
     add("-W", dest="warnings", action="append", default=[], help=argparse.SUPPRESS)
     add("-w", dest="warnings", action="append_const", const="no-everything", help=argparse.SUPPRESS)
     groups = [
-        (parser.add_argument, flags.GENERAL),
-        (parser.add_argument_group("as in llc").add_argument, flags.OF_LLC),
+        (parser.add_argument, table.GENERAL),
+        (parser.add_argument_group("as in llc").add_argument, table.OF_LLC),
         (
             parser.add_argument_group("what to produce").add_mutually_exclusive_group().add_argument,
-            flags.OUTPUTS,
+            table.OUTPUTS,
         ),
     ]
     for add_to_group, rows in groups:
@@ -127,7 +133,7 @@ def parse(argv: Sequence[str]) -> Arguments:
     rest = iter(argv[:cut])
     for word in rest:
         name, equals, value = ("--" + word.lstrip("-") if word.startswith("-") else word).partition("=")
-        settings = flags.LONG.get(name)
+        settings = table.LONG.get(name)
         if settings is None:
             words.append(word[1:] if re.fullmatch(r"--O=?\d|--o(=.*)?", word) else word)
         elif settings.get("action") == "store_true" and (not equals or value.lower() in _TRUTHS):
@@ -140,16 +146,37 @@ def parse(argv: Sequence[str]) -> Arguments:
             words.append(name + equals + value)
     arguments, unknown = _parser().parse_known_intermixed_args(words, Arguments())
     for word in unknown:
-        advice = did_you_mean("--" + word.lstrip("-").partition("=")[0], flags.LONG)
+        advice = did_you_mean("--" + word.lstrip("-").partition("=")[0], table.LONG)
         raise usage_error(f"unknown option {word}", *advice, _HELP)
     for name, is_on in switched.items():
-        setattr(arguments, flags.LONG[name].get("dest", name[2:].replace("-", "_")), is_on)
+        setattr(arguments, table.LONG[name].get("dest", name[2:].replace("-", "_")), is_on)
     arguments.files += argv[cut + 1 :]
     if arguments.jobs < 1:
         raise usage_error(f"-j takes a positive number, not {arguments.jobs}")
+    _check_mode(arguments)
     if arguments.mcpu == "help" or "help" in arguments.mattr:
         arguments.mcpu, arguments.mattr, arguments.files, arguments.targets = None, [], [], True
     return arguments
+
+
+def _check_mode(arguments: Arguments) -> None:
+    """The modes that work on files where they are have no other output."""
+    modes = {
+        "--upgrade": arguments.upgrade,
+        "--test": arguments.test,
+        "--update-checks": arguments.update_checks,
+    }
+    others = {
+        "-o": arguments.output,
+        "-MD": arguments.MD or arguments.MF,
+        "--emit": arguments.emit != "ptx",
+        "a report": arguments.explain or arguments.targets or arguments.listing or arguments.describe,
+    }
+    for mode in (name for name, is_on in modes.items() if is_on):
+        for other in (name for name, is_on in (modes | others).items() if is_on and name != mode):
+            raise usage_error(f"{mode} does not go with {other}")
+        if not arguments.files or "-" in arguments.files:
+            raise usage_error(f"{mode} takes the names of files or folders")
 
 
 def wants_json(argv: Sequence[str]) -> bool:

@@ -1,0 +1,1 @@
+"""The command line: the table of flags, and what a list of words asks for."""
