@@ -144,7 +144,7 @@ def test_the_whole_text(code, source, options, snapshot, tmp_path, monkeypatch):
 
 def test_every_code_has_a_case():
     """The rules of the protocol have theirs in test_docs.py, and ptxas's in reports/test_launch.py."""
-    elsewhere = {*protocol_examples(), "ptxas-warning", "ptxas-log"}
+    elsewhere = {*protocol_examples(), "ptxas-warning", "ptxas-log", "test"}
     assert {code for code, *_ in CASES} == set(CODES) - elsewhere
 
 

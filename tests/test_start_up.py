@@ -8,8 +8,8 @@ from support import TESTS, kernel, store
 
 from nvptx_isel.tables import load
 
-ALWAYS = {"features", "index", "targets"}
-COPIES = {*ALWAYS, "common", "respell", "hazards"}
+ALWAYS = {"common", "features", "index", "targets"}
+COPIES = {*ALWAYS, "respell", "hazards"}
 
 
 def after_a_command(question, *flags, stdin=""):

@@ -1,4 +1,4 @@
-"""For each kind: a module, what LLVM 22 makes of it, and what we make. A pattern of None is an abort."""
+"""For each kind: a module, what LLVM 22 makes of it, and what we make. None is an abort, or a refusal."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Trigger(NamedTuple):
     source: str
     wrong: str | None
-    right: str
+    right: str | None
     cpu: str = "sm_90"
     short_ptr: bool = False
 
@@ -168,7 +168,7 @@ TRIGGERS = {
         "@s = internal addrspace(4) constant i32 1\n"
         "@g = addrspace(1) global { ptr addrspace(4), i32 } { ptr addrspace(4) @s, i32 7 }\n",
         r"\.u64 g\[1\] = \{s\}",
-        "7",
+        None,
         short_ptr=True,
     ),
     "wide-float-global": Trigger(
@@ -194,7 +194,7 @@ TRIGGERS = {
         r"suq\.width",
     ),
     "event-mask": Trigger(
-        function("", "void", "call void @llvm.nvvm.pm.event.mask(i16 -1)"), "mask -1", "mask 0xffff"
+        function("", "void", "call void @llvm.nvvm.pm.event.mask(i16 -1)"), r"mask\s+-1", "mask 0xffff"
     ),
     "stack-atomic": Trigger(
         function(
@@ -203,7 +203,8 @@ TRIGGERS = {
             "%a = alloca [4 x i32]",
             "%p = getelementptr i32, ptr %a, i32 %i",
             "store volatile i32 1, ptr %a",
-            "%r = atomicrmw add ptr %p, i32 1 monotonic",
+            "%pair = cmpxchg ptr %p, i32 1, i32 5 monotonic monotonic",
+            "%r = extractvalue { i32, i1 } %pair, 0",
         ),
         r"\tatom\.",
         r"st\.local",

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, partial
 from hashlib import sha256
 
-from .. import __version__
 from ..diagnostics import did_you_mean, usage_error
+from ..version import VERSION
 from . import schema, version1
 from .files import (
     KINDS,
@@ -174,7 +174,7 @@ class Tables:
     def fingerprint(self) -> str:
         """Equal for tables that say the same in the same release, wherever their files are."""
         said = {kind: [[root.value for root in files] for files in self._layers[kind]] for kind in KINDS}
-        return sha256(repr([__version__, built_in_texts(), said]).encode()).hexdigest()
+        return sha256(repr([VERSION, built_in_texts(), said]).encode()).hexdigest()
 
     def __getstate__(self) -> dict[str, Layers]:
         """Another process gets what the files said, whatever has become of them since."""

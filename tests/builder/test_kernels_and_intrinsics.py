@@ -10,7 +10,7 @@ from llvmlite import ir
 from measure_protocol import STEPS, sync_codes, without
 from support import body_of, needs_ptxas
 
-from nvptx_isel import UsageError, compile_ir, list_intrinsics
+from nvptx_isel import UsageError, compile_ir, describe_intrinsic, list_intrinsics
 from nvptx_isel.builder import (
     TENSOR_MAP,
     call_intrinsic,
@@ -63,7 +63,8 @@ def test_every_family_can_be_called_by_its_name(builder):
     families = {intrinsic.family: intrinsic for intrinsic in list_intrinsics()}
     for intrinsic in families.values():
         operands = [ir.Constant(named_type(p.type), None) for p in intrinsic.parameters if not p.range]
-        call = call_intrinsic(builder, intrinsic.name, *operands)
+        immediates = describe_intrinsic(intrinsic.name)[0].forms[0].immediates
+        call = call_intrinsic(builder, intrinsic.name, *operands, **immediates)
         assert (call.callee.name, str(call.type).replace(" ", "")) == (
             intrinsic.name,
             intrinsic.returns.replace(" ", ""),

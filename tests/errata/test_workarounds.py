@@ -12,7 +12,7 @@ from nvptx_isel.errata.kinds import KINDS_OF_THE_OPTIMISER
 
 pytestmark = needs_ptxas
 OF_EVERY_MODULE = "stride", "offset"
-each_kind = pytest.mark.parametrize("kind", TRIGGERS)
+each_kind = pytest.mark.parametrize("kind", [kind for kind in TRIGGERS if TRIGGERS[kind].right])
 
 
 def options(kind):
@@ -50,6 +50,11 @@ def test_it_holds_in_linked_code(kind):
     head = library.partition(" {\n")[0]
     caller = f"{head.replace('define', 'declare')}\n@used = addrspace(1) global ptr @f\n"
     assert re.search(TRIGGERS[kind].right, compile_ir(caller, "sm_90", link=[library.encode()]).ptx)
+
+
+def test_a_short_address_is_never_written_over_the_next_field():
+    (error,) = diagnose(TRIGGERS["narrow-address"].source, function=compile_ir, short_ptr=True)
+    assert (error.code, error.line) == ("unsupported", 2)
 
 
 def test_a_trigger_that_the_optimiser_makes():

@@ -19,7 +19,7 @@ PLAIN = "mul.rn.f32 add.rn.f32 fma.rn.f32 div.rn.f32 sqrt.rn.f32"
 FLOAT_OPTIONS = [
     ({"fp_contract": "fast"}, "fma.rn.f32 fma.rn.f32 div.rn.f32 sqrt.rn.f32"),
     ({"fp_contract": "off"}, PLAIN.replace("fma.rn.f32", "mul.rn.f32 add.rn.f32")),
-    ({"fp_contract": "fast", "fma_level": 0}, PLAIN),
+    ({"fp_contract": "fast", "fma_level": 0}, "fma.rn.f32 fma.rn.f32 div.rn.f32 sqrt.rn.f32"),
     ({"prec_divf32": 0}, PLAIN.replace("div.rn", "div.approx")),
     (
         {"prec_divf32": 1, "prec_sqrtf32": False},

@@ -117,11 +117,13 @@ def test_only_the_parsers_have_patterns_for_code():
             "select/match",
             "select/mistakes",
         ),
-        "options",
+        *("options", "flags/arguments", "select/names", "errata/names"),
     }
     package, users = ROOT / "nvptx_isel", set()
     for path in package.rglob("*.py"):
         imports = [node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Import)]
         if any(name.name == "re" for node in imports for name in node.names):
             users.add(str(path.relative_to(package).with_suffix("")))
-    assert {name for name in users if not name.startswith(("ir/", "ptx/", "tables/", "cli/"))} <= allowed
+    assert {
+        name for name in users if not name.startswith(("ir/", "ptx/", "tables/", "cli/", "testing/"))
+    } <= allowed

@@ -21,7 +21,7 @@ def test_an_instruction_leads_to_a_call_that_selects_it(family):
     text = re.sub(r"(?<=\w)\[(\d+)\]", r"\1", form.text())
     (described,) = [one for one in describe_intrinsic(text) if one.intrinsic.name == signature.name]
     found = next(one for one in described.forms if one.text == form.text())
-    parameters = re.findall(r"(?:\(|, )((?:[^,(]|\(\d\))* %[\w.]+)", found.call.partition(signature.name)[2])
+    parameters = re.findall(r"(?:\(|, )((?:[^,(]|\(\d+\))* %[\w.]+)", found.call.partition(signature.name)[2])
     source = f"define void @f({', '.join(parameters)}) {{\n  {found.call}\n  ret void\n}}\n"
     assert check_ir(source, list(found.targets)[-1]).cpu in found.targets
 

@@ -33,7 +33,8 @@ def test_text(flags, snapshot):
     ],
 )
 def test_everything_fits_80_columns(flags):
-    assert 60 < max(map(len, run(*flags).stdout.splitlines())) <= 80
+    lines = [line for line in run(*flags).stdout.splitlines() if not line.startswith("call ")]  # To paste.
+    assert 60 < max(map(len, lines)) <= 80
 
 
 @pytest.mark.parametrize(
