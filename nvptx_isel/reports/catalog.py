@@ -86,7 +86,7 @@ class Support:
 def _parameter(slot: Slot) -> Parameter:
     values = slot.param.values
     ends = (values.start, values.stop) if values else None
-    return Parameter(name=slot.label, type=slot.type, range=ends, labels=slot.param.labels)
+    return Parameter(name=slot.label, type=str(slot.type), range=ends, labels=slot.param.labels)
 
 
 def _intrinsic(signature: Signature) -> Intrinsic:

@@ -85,7 +85,7 @@ class _Outline:
         index, operand = key
         slot = self._form.signature.slots[index]
         self._arguments[key] = Argument(
-            name=slot.label, type=slot.type, value=operand.text, effect=self._effects[index]
+            name=slot.label, type=str(slot.type), value=operand.text, effect=self._effects[index]
         )
         return self._arguments[key]
 
