@@ -1,0 +1,1 @@
+"""Floats of every width, with each of PTX's roundings."""
