@@ -139,12 +139,12 @@ class Reader:
             read = SPECIAL[text]
             return lambda group: np.atleast_1d(read(group)).astype(dtype)
         if text in CLOCKS:
-            self._polls = "shared"
+            self._polls = "clock"
             return lambda group: np.array([group.wave.launch.steps >> CLOCKS[text]]).astype(dtype)
-        literal = _literal(text, type_)
-        if literal is not None:
+        value = literal(text, type_)
+        if value is not None:
             self._inputs.append(None)
-            return lambda group: literal
+            return lambda group: value
         name, offset = based(text) or (text, 0)
         found = self.find(name)
         if isinstance(found, list):  # ptxas takes `%r1+4` as a value too.
@@ -203,6 +203,7 @@ class Reader:
         name, offset = based(text) or (text, 0)
         found = self.find(name) if name else None
         offset = (offset + (1 << 63)) % (1 << 64) - (1 << 63)
+        is_written &= space in ("generic", "global")
         pointer = Pointer(found[0] if isinstance(found, list) else found, is_written)
         self._pointers.append(pointer)
         if isinstance(found, list):
@@ -268,7 +269,7 @@ def _check_fit(register: Register, type_: str | None) -> None:
         raise malformed(f"{register.name} cannot hold a value of type .{type_}")
 
 
-def _literal(text: str, type_: str) -> Array | None:
+def literal(text: str, type_: str) -> Array | None:
     dtype, number, real = DTYPES[type_], constant(text), float_literal(text)
     if real and real.size == dtype.itemsize:
         return np.array([real.bits], UNSIGNED[real.size]).view(dtype)

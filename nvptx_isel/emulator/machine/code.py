@@ -45,7 +45,7 @@ class Pointer:
     is_written: bool
     """Whether global memory may be written through it."""
     origin: Variable | None = None
-    """The shared variable or the kernel's parameter that it is known to come from."""
+    """The shared variable that it is known to come from."""
 
 
 @dataclass(eq=False, slots=True)
@@ -64,7 +64,7 @@ class Op:
     gate: Callable[[Any], Array | None] | None = None
     """Says which lanes may run it, unless all may. The others wait."""
     polls: str = ""
-    """`global` or `shared` if another thread can change its result."""
+    """`global` or `shared` if another thread can change its result, and `clock` if time does."""
     leaves: bool = False
     """It ends a block, and says where its lanes go."""
     selector: Callable[[Any], Array] | None = None

@@ -164,6 +164,8 @@ class Scheduler:
     def _is_idle(self, group: Group, block: Block) -> bool:
         """Whether the round that has just ended left everything as it was."""
         assert block.loop
+        if block.loop.polls == {"clock"}:
+            return False
         values = [group.lanes.ids, *(group.regs[number] for number in block.loop.steering)]
         laps, first, changes = self._laps.setdefault(block, {}), int(group.lanes.ids[0]), self.wave.launch.changes
         last, laps[first] = laps.get(first), _Lap(changes, values)
