@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol, Unpack
@@ -19,6 +19,7 @@ from .options import Keywords, Options, read_target, read_version
 from .reports import catalog
 from .reports.catalog import Description, Instruction, Intrinsic, Parameter, Support, TargetInfo
 from .reports.explain import Explanation, explain
+from .reports.ir_lines import IrLines
 from .reports.launch import Launch, launches
 from .reports.selections import Argument, Need, Selection, selections
 from .tables.load import Directory, Tables, TablesLike, model_of
@@ -94,6 +95,11 @@ class Result(Checked):
     kernels: tuple[str, ...]
     is_version_fixed: bool = field(default=True, repr=False, compare=False)
     """False if the version was left open, so that ptxas may still ask for a later one."""
+    find_ir_lines: Callable[[], IrLines] | None = field(default=None, repr=False, compare=False)
+    """For the emulator's reports. A result that was pickled has lost it."""
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"find_ir_lines": None}
 
     @cached_property
     def launches(self) -> dict[str, Launch]:
@@ -149,9 +155,18 @@ def compile_ir(
     """Compile a module to PTX, or raise `CompileError`."""
     pool.warm_up()
     options = Options(cpu, ptx, short_ptr, opt, **_known("compile_ir", keywords))
-    outcome = pipeline.compile_module(_read(source, filename, options), options)
+    return compiled(_read(source, filename, options), options)
+
+
+def compiled(module: Module, options: Options) -> Result:
+    outcome = pipeline.compile_module(module, options)
+    ptx = outcome.text
     return Result(
-        **vars(_checked(outcome)), ptx=outcome.text, kernels=outcome.kernels, is_version_fixed=ptx is not None
+        **vars(_checked(outcome)),
+        ptx=ptx,
+        kernels=outcome.kernels,
+        is_version_fixed=options.ptx is not None,
+        find_ir_lines=lambda: IrLines(module, options, ptx),
     )
 
 

@@ -15,7 +15,9 @@ from .tables.rules import Target, version_text
 
 WARNINGS = frozenset(code for code, (severity, _) in CODES.items() if severity == "warning")
 SYNC_WARNINGS = frozenset(code for code in WARNINGS if code.startswith("sync-"))
-OFF_BY_DEFAULT = frozenset(["unjudged"])
+OFF_BY_DEFAULT = frozenset(["unjudged", "run-strict"])
+RUN_CHECKS = frozenset(["run-race", "run-proxy-fence", "run-uninitialised"])
+"""The errors that a run can do without."""
 LIBDEVICE = "libdevice"
 
 _DENORMAL_MODES = None, "ieee", "preserve-sign", "positive-zero", "dynamic"
@@ -138,11 +140,17 @@ def read_version(model: Model, ptx: int | str) -> int:
 
 
 def read_warnings(codes: Iterable[str]) -> frozenset[str]:
-    """`sync` stands for every code that starts so."""
+    """`sync` and `run` each stand for a group."""
     chosen = frozenset([codes] if isinstance(codes, str) else codes)
-    if "sync" in chosen:
-        chosen = chosen - {"sync"} | SYNC_WARNINGS
-    for code in sorted(chosen - WARNINGS):
-        advice = did_you_mean(code, WARNINGS) or [f"the warnings are {', '.join(sorted(WARNINGS))}"]
+    for name, group in ("sync", SYNC_WARNINGS), ("run", RUN_CHECKS):
+        if name in chosen:
+            chosen = chosen - {name} | group
+    for code in sorted(chosen - WARNINGS - RUN_CHECKS):
+        if code.startswith("run-") and code in CODES:
+            advice = [f"it can do without {listed(sorted(RUN_CHECKS))}"]
+            raise usage_error(f"a run cannot go on after {code}", *advice)
+        advice = did_you_mean(code, WARNINGS | RUN_CHECKS) or [
+            f"the warnings are {', '.join(sorted(WARNINGS))}"
+        ]
         raise usage_error(f"there is no warning {code!r}", *advice)
     return chosen

@@ -2,7 +2,7 @@
 
 from .codes import CODES
 from .errors import CompileError, UsageError, usage_error
-from .lines import Frame, Line, about_line
+from .lines import Frame, Line, about_line, own_frame
 from .record import Diagnostic, about_file, styled
 from .wording import counted, did_you_mean, listed, printable
 
@@ -18,6 +18,7 @@ __all__ = [
     "counted",
     "did_you_mean",
     "listed",
+    "own_frame",
     "printable",
     "styled",
     "usage_error",

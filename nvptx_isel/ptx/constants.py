@@ -38,7 +38,9 @@ class FloatBits(NamedTuple):
 
     @property
     def value(self) -> float:
-        return float(struct.unpack("<f" if self.size == 4 else "<d", self.bits.to_bytes(self.size, "little"))[0])
+        return float(
+            struct.unpack("<f" if self.size == 4 else "<d", self.bits.to_bytes(self.size, "little"))[0]
+        )
 
 
 def float_literal(text: str) -> FloatBits | None:

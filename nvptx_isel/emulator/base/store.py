@@ -48,7 +48,9 @@ def differ(first: Array, second: Array) -> bool:
 
 
 class Store:
-    def __init__(self, space: str, data: Array, describe: Callable[[int], str], has_twin: bool = False) -> None:
+    def __init__(
+        self, space: str, data: Array, describe: Callable[[int], str], has_twin: bool = False
+    ) -> None:
         self.space = space
         self.data = data
         self.describe = describe

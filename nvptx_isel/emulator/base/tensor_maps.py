@@ -139,7 +139,9 @@ def read_descriptor(raw: bytes) -> Descriptor | None:
         element=ELEMENTS[_TYPE_CODES.index(code)],
         mode=MODES[1 + bits.get("wide")] if bits.get("im2col") else "tile",
         sizes=tuple(bits.get("size", axis) for axis in range(rank)),
-        strides=tuple(bits.get("stride", axis) << 4 | bits.get("stride_top", axis) << 36 for axis in range(rank - 1)),
+        strides=tuple(
+            bits.get("stride", axis) << 4 | bits.get("stride_top", axis) << 36 for axis in range(rank - 1)
+        ),
         box=tuple(bits.get("box", axis) for axis in range(rank)),
         steps=tuple(bits.get("step", axis) for axis in range(rank)),
         interleave=INTERLEAVES[bits.get("interleave")],

@@ -43,7 +43,9 @@ class Clocks:
             count = self.shape.cluster_ctas if queue is Queue.SIGNAL else self.shape.cluster_warps
             planes, warps, width = self.table.shape
             if width + count > MOST_COLUMNS:
-                raise Fault("run-limit", "a cluster has too many mbarriers to find races", help=["pass -Wno-run"])
+                raise Fault(
+                    "run-limit", "a cluster has too many mbarriers to find races", help=["pass -Wno-run"]
+                )
             self._account.take(planes * warps * count * 4, "the clocks that find races")
             self.table = np.concatenate([self.table, np.zeros((planes, warps, count), np.int32)], axis=2)
             self.blocks[queue, barrier] = slice(width - 1, width - 1 + count)

@@ -105,7 +105,9 @@ class Horizon:
             return acquire.scope
         cta = acquire.thread // self._shape.cta_lanes
         scopes = range(Scope.CTA, acquire.scope + 1)
-        return max((one for one in scopes if self._flags.fences.get((cta, one), 0) >= acquire.tick), default=0)
+        return max(
+            (one for one in scopes if self._flags.fences.get((cta, one), 0) >= acquire.tick), default=0
+        )
 
     def covers(self, stamps: Array, clusters: Array, plane: int) -> Array:
         known = np.zeros(len(stamps), bool)

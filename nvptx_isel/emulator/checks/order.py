@@ -63,7 +63,9 @@ class Order(Observer):
             pipelined = [(clocks.block(done), clocks.block(issued)) for done, issued in _ISSUES.items()]
             clock = clocks.published(warps, tick)
             for done, issued in pipelined:
-                clock[Plane.ORDER, :, done] = np.maximum(clock[Plane.ORDER, :, done], clock[Plane.ORDER, :, issued])
+                clock[Plane.ORDER, :, done] = np.maximum(
+                    clock[Plane.ORDER, :, done], clock[Plane.ORDER, :, issued]
+                )
             return clock
         own = [clocks.columns(one, warps) for one in (Queue.LD, Queue.ST) if queue in (Queue.LD, Queue.ST)]
         clock = clocks.published(warps, tick)

@@ -7,7 +7,21 @@ from ..base.faults import Account
 from ..base.store import Store
 from ..base.threads import WARP, Lanes, Roster
 from . import wording
-from .acts import WHO, Act, Agent, Plane, Proxy, Queue, Scope, column_of, fence_plane, lane_of, proxy_of, scope_of, tick_of
+from .acts import (
+    WHO,
+    Act,
+    Agent,
+    Plane,
+    Proxy,
+    Queue,
+    Scope,
+    column_of,
+    fence_plane,
+    lane_of,
+    proxy_of,
+    scope_of,
+    tick_of,
+)
 from .flags import Acquire, Horizon, Releases, distance
 from .history import History
 from .order import Order
@@ -112,7 +126,9 @@ class Checker(Order):
             is_unknown &= (earlier ^ agent.stamps) & WHO != 0
         if store.space == "global":
             each = self.shape.cluster_lanes
-            is_unknown |= (self.history.threads(earlier) // each != self._threads(agent) // each) & (earlier != 0)
+            is_unknown |= (self.history.threads(earlier) // each != self._threads(agent) // each) & (
+                earlier != 0
+            )
         unknown: Array = is_unknown.nonzero()[0]
         return unknown
 
@@ -125,7 +141,9 @@ class Checker(Order):
             return
         conflict = conflict.at(suspects)
         if scope := conflict.agent.act.scope:
-            needed = distance(self.shape, self.history.threads(conflict.earlier), self._threads(conflict.agent))
+            needed = distance(
+                self.shape, self.history.threads(conflict.earlier), self._threads(conflict.agent)
+            )
             conflict = conflict.at((np.minimum(scope_of(conflict.earlier), scope) < needed).nonzero()[0])
         conflict = self._beyond_flags(conflict, conflict.agent.plane)
         if len(conflict.earlier):
@@ -242,7 +260,9 @@ class Checker(Order):
                 if mine is Plane.ORDER:
                     ticks[warp % self.shape.cluster_warps] = self.history.tick
                 self._horizons[warp, mine].learn(warp // self.shape.cluster_warps, ticks)
-                is_known[index] |= self._horizons[warp, mine].covers(conflict.earlier[index], clusters[index], theirs)
+                is_known[index] |= self._horizons[warp, mine].covers(
+                    conflict.earlier[index], clusters[index], theirs
+                )
         return conflict.at((~is_known).nonzero()[0])
 
     def _visit(self, store: Store, offsets: Array, agent: Agent) -> None:
@@ -252,7 +272,9 @@ class Checker(Order):
         ctas, stamps = offsets // (len(store.data) // self.roster.ctas), agent.stamps
         if self._has_ended[ctas].any():
             first = self._has_ended[ctas].argmax()
-            raise wording.after_the_end(self.history, store, int(offsets[first]), agent.at(slice(first, first + 1)))
+            raise wording.after_the_end(
+                self.history, store, int(offsets[first]), agent.at(slice(first, first + 1))
+            )
         width = self.clocks.table.shape[2]
         if self._visits.shape[1] < width:
             self._visits = np.pad(self._visits, ((0, 0), (0, width - self._visits.shape[1])))

@@ -21,7 +21,9 @@ class Conflict(NamedTuple):
     does: str
 
     def at(self, index: Index) -> "Conflict":
-        return self._replace(offsets=self.offsets[index], earlier=self.earlier[index], agent=self.agent.at(index))
+        return self._replace(
+            offsets=self.offsets[index], earlier=self.earlier[index], agent=self.agent.at(index)
+        )
 
 
 class Practice(NamedTuple):
@@ -38,7 +40,8 @@ ONE_WARP_WAITED = Practice(
     "have the whole warpgroup meet at a barrier after wgmma.wait_group",
 )
 NO_PROXY_FENCE = Practice(
-    "no proxy fence stands between them", "run fence.proxy.async after the earlier access and before the barrier"
+    "no proxy fence stands between them",
+    "run fence.proxy.async after the earlier access and before the barrier",
 )
 
 _COMPLETIONS = {
@@ -125,13 +128,17 @@ def doubt(history: History, conflict: Conflict, practice: Practice) -> Fault:
 def after_the_end(history: History, store: Store, offset: int, agent: Agent) -> Fault:
     side = _side(history, agent.stamps, "uses")
     advice = "have the CTAs meet at barrier.cluster after this, so that none ends before it"
-    return Fault("run-race", f"this uses {store.describe(offset)}, and that CTA has ended", side.note, help=[advice])
+    return Fault(
+        "run-race", f"this uses {store.describe(offset)}, and that CTA has ended", side.note, help=[advice]
+    )
 
 
 def early_end(history: History, conflict: Conflict) -> Fault:
     side = _side(history, conflict.earlier, "uses")
     _, roster, lane = history.recall(conflict.agent.stamps[:1])
-    message = f"{roster.cta_name(lane // roster.shape.cta_lanes)} ends while this may still use its shared memory"
+    message = (
+        f"{roster.cta_name(lane // roster.shape.cta_lanes)} ends while this may still use its shared memory"
+    )
     advice = _COMPLETIONS.get(side.queue, "have the CTAs meet at barrier.cluster")
     ending = f"it ends at {history.places.name(conflict.agent.act.site)}"
     site = history.recall(conflict.earlier[:1])[0].site

@@ -10,12 +10,34 @@ from .operands import DTYPES, as_bytes, as_registers, gather, scatter
 from .reader import Decoder, Reader
 from .reductions import ON_FLOATS, OPERATIONS, Reduction, update
 
-TYPES = "b16", "b32", "b64", "b128", "u32", "u64", "s32", "s64", "f16", "bf16", "f16x2", "bf16x2", "f32", "f64"
+TYPES = (
+    "b16",
+    "b32",
+    "b64",
+    "b128",
+    "u32",
+    "u64",
+    "s32",
+    "s64",
+    "f16",
+    "bf16",
+    "f16x2",
+    "bf16x2",
+    "f32",
+    "f64",
+)
 
 
 def _atomic(reader: Reader) -> None:
-    word, scope = reader.take("relaxed", "acquire", "release", "acq_rel"), SCOPES.get(reader.take(*SCOPES), Scope.GPU)
-    space, operation, found = reader.space("global", *SHARED), reader.need(*OPERATIONS), elements(reader, *TYPES)
+    word, scope = (
+        reader.take("relaxed", "acquire", "release", "acq_rel"),
+        SCOPES.get(reader.take(*SCOPES), Scope.GPU),
+    )
+    space, operation, found = (
+        reader.space("global", *SHARED),
+        reader.need(*OPERATIONS),
+        elements(reader, *TYPES),
+    )
     if found.type in FLOATS and operation not in ON_FLOATS:
         raise unsupported(f".{operation} on floats")
     keeps_subnormals, first, arity = reader.has("noftz"), int(reader.key == "atom"), 1 + (operation == "cas")
@@ -30,14 +52,18 @@ def _atomic(reader: Reader) -> None:
     def run(group: Group) -> None:
         wave, is_used = group.wave, any(result.number not in op.dead for result in results)
         agent, parts = wave.checker.agent(observing if is_used else blind, group.lanes), []
-        pieces = locate(group, space, Request(address.of(group), found.size, agent, "updates", address.pointer.origin))
+        pieces = locate(
+            group, space, Request(address.of(group), found.size, agent, "updates", address.pointer.origin)
+        )
         values = [as_bytes(gather(group, sources)) for sources in operands]
         for piece in pieces:
             if piece.store.space == "local":
                 message = "an atomic operation cannot be on the thread's stack"
                 raise lane_fault(wave, "run-bounds", message, agent.lanes[piece.index][0])
             is_flushed = found.type == "f32" and piece.store.space == "global" and not keeps_subnormals
-            parts.append(update(wave, piece, found.size, agent, Reduction(operation, found.type, is_flushed), values))
+            parts.append(
+                update(wave, piece, found.size, agent, Reduction(operation, found.type, is_flushed), values)
+            )
         scatter(group, results, as_registers(assembled(pieces, parts, group.lanes.count), DTYPES[found.type]))
 
     op = reader.emit(run, polls=polled(space))

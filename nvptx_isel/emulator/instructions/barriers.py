@@ -17,8 +17,13 @@ def _named(reader: Reader) -> None:
     vote = first and reader.value(len(reader.items) - 1, "pred")
 
     def arrive(group: Group) -> None:
-        counts, votes = count(group) if count else None, spread(vote(group), group.lanes.count) if vote else None
-        group.wave.part(NamedBarriers).arrive(site, group.lanes, number(group), counts, kind != "arrive", votes)
+        counts, votes = (
+            count(group) if count else None,
+            spread(vote(group), group.lanes.count) if vote else None,
+        )
+        group.wave.part(NamedBarriers).arrive(
+            site, group.lanes, number(group), counts, kind != "arrive", votes
+        )
 
     reader.emit(arrive, gate=whole_warps if is_aligned else None)
     if kind == "arrive":
@@ -29,7 +34,11 @@ def _named(reader: Reader) -> None:
         assert result
         barriers = group.wave.part(NamedBarriers)
         votes, voters = barriers.votes[group.lanes.ids], barriers.voters[group.lanes.ids]
-        put(group, result, votes if operation == "popc" else votes == voters if operation == "and" else votes > 0)
+        put(
+            group,
+            result,
+            votes if operation == "popc" else votes == voters if operation == "and" else votes > 0,
+        )
 
     reader.emit(
         count_votes if result else nothing,

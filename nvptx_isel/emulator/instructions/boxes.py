@@ -37,7 +37,9 @@ def tile_rows(descriptor: Descriptor, coordinates: Array) -> list[Array]:
     if not extents:
         return []
     indices = np.indices(extents[::-1]).reshape(len(extents), -1)[::-1]
-    return [coordinates[axis, :, None] + index * descriptor.steps[axis] for axis, index in enumerate(indices, 1)]
+    return [
+        coordinates[axis, :, None] + index * descriptor.steps[axis] for axis, index in enumerate(indices, 1)
+    ]
 
 
 def four_rows(coordinates: Array) -> list[Array]:
@@ -60,7 +62,9 @@ def bounding_box(descriptor: Descriptor, axis: int) -> tuple[int, int]:
     return descriptor.lower[axis - 1], descriptor.sizes[axis] - 1 + descriptor.upper[axis - 1]
 
 
-def pixel_rows(descriptor: Descriptor, mode: str, coordinates: Array, offsets: list[Array], numbers: Array) -> list[Array]:
+def pixel_rows(
+    descriptor: Descriptor, mode: str, coordinates: Array, offsets: list[Array], numbers: Array
+) -> list[Array]:
     """The walk goes along W to the end of the bounding box, and then on to the next H, D and N."""
     rows, carry = [start[:, None] for start in coordinates[1:]], numbers[None]
     for axis in walked_axes(descriptor, mode):
@@ -99,5 +103,11 @@ def cut(descriptor: Descriptor, columns: Array, rows: list[Array]) -> Box:
         starts, has_row = starts + row * stride, has_row & (row >= 0) & (row < size)
     addresses = starts[:, :, None] + along[:, None]
     is_inside = has_row[:, :, None] & ((along >= 0) & (along < length))[:, None]
-    offsets = np.arange(starts.shape[1])[:, None] * row_pitch(descriptor) + places // payload * 16 + places % payload
-    return Box(unit, addresses.reshape(len(columns), -1), is_inside.reshape(len(columns), -1), offsets.reshape(-1))
+    offsets = (
+        np.arange(starts.shape[1])[:, None] * row_pitch(descriptor)
+        + places // payload * 16
+        + places % payload
+    )
+    return Box(
+        unit, addresses.reshape(len(columns), -1), is_inside.reshape(len(columns), -1), offsets.reshape(-1)
+    )

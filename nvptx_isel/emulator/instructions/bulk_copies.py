@@ -9,10 +9,20 @@ from ..checks.acts import SCOPES, Act, Agent, Proxy, Queue, Scope
 from ..machine.access import check_alignment, lane_fault
 from ..machine.group import Group
 from .memory import SHARED, cache_policies
-from .operands import Address, Source, each_lane
+from .operands import each_lane
 from .reader import Decoder, Reader, nothing
 from .reductions import Reduction
-from .transfers import MULTICASTS, Arrivals, Landing, deliver, fetch, fetch_unrecorded, filled, mark, validity_of
+from .transfers import (
+    MULTICASTS,
+    Arrivals,
+    Landing,
+    deliver,
+    fetch,
+    fetch_unrecorded,
+    filled,
+    mark,
+    validity_of,
+)
 
 REDUCTIONS = "add", "min", "max", "inc", "dec", "and", "or", "xor"
 _TYPES = "f16", "bf16", "b32", "u32", "s32", "b64", "u64", "s64", "f32", "f64"
@@ -68,12 +78,16 @@ def _to_shared(reader: Reader, space: str, source_space: str, act: Act, reductio
         reading = arrivals.agent(act._replace(is_update=False)).at(owners) if reduction else writer
         if margins:
             left, right = (each_lane(group, margin)[arrivals.owners][owners] for margin in margins)
-            data = _within_margins(group, starts[owners] + steps, left - steps, sizes[owners] - right - steps, reading)
+            data = _within_margins(
+                group, starts[owners] + steps, left - steps, sizes[owners] - right - steps, reading
+            )
         elif mask:
             data = fetch_unrecorded(group, starts[owners] + steps, _CHUNK, reading)
         else:
             data = fetch(group, source_space, starts[owners] + steps, _CHUNK, reading, source.pointer.origin)
-        deliver(group, space, arrivals.targets[owners] + steps, writer, data, reduction, target.pointer.origin)
+        deliver(
+            group, space, arrivals.targets[owners] + steps, writer, data, reduction, target.pointer.origin
+        )
         arrivals.land(sizes.tolist(), data.values)
 
     reader.emit(run)
@@ -85,7 +99,9 @@ def _within_margins(group: Group, chunks: Array, firsts: Array, ends: Array, age
     is_read = (np.arange(_CHUNK) >= firsts[:, None]) & (np.arange(_CHUNK) < ends[:, None])
     rows, places = is_read.nonzero()
     rubbish = Data(np.array([RUBBISH], np.uint8), np.array([TWIN_RUBBISH], np.uint8))
-    data = filled(fetch(group, "global", chunks[rows] + places, 1, agent.at(rows)), is_read.reshape(-1), rubbish)
+    data = filled(
+        fetch(group, "global", chunks[rows] + places, 1, agent.at(rows)), is_read.reshape(-1), rubbish
+    )
     return data.changed(lambda values: values.reshape(-1, _CHUNK))
 
 
@@ -101,7 +117,9 @@ def _to_global(reader: Reader, act: Act, reduction: Reduction | None) -> None:
         checker, sizes = group.wave.checker, each_lane(group, size)
         owners, steps = _chunks(group, sizes, group.lanes.ids)
         agent = checker.agent(reading, group.lanes).at(owners)
-        data = fetch(group, "shared::cta", source.of(group)[owners] + steps, _CHUNK, agent, source.pointer.origin)
+        data = fetch(
+            group, "shared::cta", source.of(group)[owners] + steps, _CHUNK, agent, source.pointer.origin
+        )
         addresses, agent = target.of(group)[owners] + steps, checker.agent(act, group.lanes).at(owners)
         if mask:
             check_alignment(group.wave, addresses, _CHUNK, agent.lanes, "the target of a bulk copy")

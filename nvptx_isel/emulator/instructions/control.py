@@ -11,7 +11,7 @@ from ..checks.acts import Act
 from ..machine.access import lane_fault
 from ..machine.code import Register, Variable
 from ..machine.group import Frame, Group
-from .operands import Source, as_bytes, as_registers, fitted, gather, put, scatter
+from .operands import Source, as_bytes, as_registers, gather, put, scatter
 from .printing import BUILT_IN
 from .reader import Decoder, Reader, malformed, nothing
 
@@ -57,7 +57,9 @@ def _set(group: Group, slot: Slot, data: Data) -> None:
     size = data.values.shape[1]
     if isinstance(slot, Variable):
         size = min(size, slot.size)
-        group.wave.stack.put(_frame_bytes(group, slot, size), 1, data.changed(lambda values: values[:, :size]))
+        group.wave.stack.put(
+            _frame_bytes(group, slot, size), 1, data.changed(lambda values: values[:, :size])
+        )
     elif size in UNSIGNED:
         scatter(group, [slot], as_registers(data, UNSIGNED[size]))
     else:
@@ -104,7 +106,9 @@ def _call(reader: Reader) -> None:
             raise malformed(f"the call does not match the parameters of {function.entry.function}")
         if len(group.frames) == _DEEPEST_CALL:
             raise Fault("run-limit", f"calls are nested deeper than the limit of {_DEEPEST_CALL}")
-        group.frames += (Frame(group.function, group.block, group.regs, group.twins, group.base, group.top, results),)
+        group.frames += (
+            Frame(group.function, group.block, group.regs, group.twins, group.base, group.top, results),
+        )
         group.in_flight, group.loading = {}, set()
         group.enter(function, aligned(group.top, function.frame_align))
         for slot, data in zip(function.parameters, values, strict=True):
@@ -115,7 +119,9 @@ def _call(reader: Reader) -> None:
     reader.emit(run, leaves=True, selector=callee, polls="" if is_built_in else "global")
 
 
-def _call_built_in(reader: Reader, group: Group, name: str, values: list[Data], results: Sequence[Slot]) -> None:
+def _call_built_in(
+    reader: Reader, group: Group, name: str, values: list[Data], results: Sequence[Slot]
+) -> None:
     if name not in BUILT_IN or len(values) != BUILT_IN[name][0]:
         raise unsupported(f"{name}, which the module declares and does not define")
     numbers = [[int.from_bytes(row.tobytes(), "little") for row in data.values] for data in values]

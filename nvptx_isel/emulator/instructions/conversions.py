@@ -61,7 +61,9 @@ def _convert(reader: Reader) -> None:
     type_, source = reader.need(*_INTEGERS, *_FLOATS), reader.need(*_INTEGERS, *_FLOATS)
     if type_ in _INTEGERS and source in _INTEGERS:
         is_clamped = reader.has("sat")
-        reader.simple(lambda a: (_clamped(a, type_) if is_clamped else a).astype(DTYPES[type_]), type_, source)
+        reader.simple(
+            lambda a: (_clamped(a, type_) if is_clamped else a).astype(DTYPES[type_]), type_, source
+        )
         return
     whole = TO_INTEGER.get(reader.take(*(f"{mode}i" for mode in ROUNDINGS))[:2])
     mode, is_flushed = reader.take(*ROUNDINGS, "rna") or "rn", reader.has("ftz")
@@ -72,7 +74,7 @@ def _convert(reader: Reader) -> None:
         values = decode(scalar(source), flushed(source, codes) if is_flushed and source == "f32" else codes)
         return whole(values) if whole else values
 
-    if source.endswith("x2") and not type_.endswith("x2") or (type_ in _INTEGERS and not whole):
+    if (source.endswith("x2") and not type_.endswith("x2")) or (type_ in _INTEGERS and not whole):
         raise unsupported("this form of cvt")
     if type_ in _INTEGERS:
         reader.take("sat")
@@ -98,7 +100,9 @@ def _pack(reader: Reader) -> None:
     lowest = -(1 << bits - 1) if type_[0] == "s" else 0
 
     def packed(a: Array, b: Array, rest: Array | int = 0) -> Array:
-        upper, lower = (one.clip(lowest, lowest + (1 << bits) - 1).view(np.uint32) & (1 << bits) - 1 for one in (a, b))
+        upper, lower = (
+            one.clip(lowest, lowest + (1 << bits) - 1).view(np.uint32) & (1 << bits) - 1 for one in (a, b)
+        )
         both: Array = upper << bits | lower | rest << 2 * bits
         return both
 

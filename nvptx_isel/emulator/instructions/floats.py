@@ -50,7 +50,9 @@ def _emit(reader: Reader, function: Callable[..., Array], mode: str, result: str
     clamp = {"sat": unit_range, "relu": not_negative}.get(reader.take("sat", "relu"))
 
     def run(*operands: Array) -> Array:
-        values = function(*[unpacked(type_, one, is_flushed) for type_, one in zip(types, operands, strict=True)])
+        values = function(
+            *[unpacked(type_, one, is_flushed) for type_, one in zip(types, operands, strict=True)]
+        )
         return packed(result, clamp(values) if clamp else values, mode, is_flushed)
 
     reader.simple(run, result, *types)
@@ -114,7 +116,9 @@ def _reciprocal(reader: Reader) -> None:
 
 def _sign_bits(type_: str) -> Array:
     form = FORMATS[scalar(type_)]
-    return np.full(DTYPES[type_].itemsize // form.code.itemsize, 1 << form.bits - 1, form.code).view(DTYPES[type_])
+    return np.full(DTYPES[type_].itemsize // form.code.itemsize, 1 << form.bits - 1, form.code).view(
+        DTYPES[type_]
+    )
 
 
 def _sign(reader: Reader) -> None:
@@ -123,7 +127,9 @@ def _sign(reader: Reader) -> None:
 
     def changed(a: Array) -> Array:
         if is_flushed:
-            a = flushed(scalar(type_), np.ascontiguousarray(a).view(FORMATS[scalar(type_)].code)).view(a.dtype)
+            a = flushed(scalar(type_), np.ascontiguousarray(a).view(FORMATS[scalar(type_)].code)).view(
+                a.dtype
+            )
         return a ^ signs if is_negation else a & ~signs
 
     reader.simple(changed, type_, type_)
@@ -152,7 +158,11 @@ def _extreme(reader: Reader) -> None:
 
     def chosen(*operands: Array) -> Array:
         result = reduce(choose, map(np.abs, operands) if is_absolute else operands)
-        return np.where(np.signbit(operands[0]) != np.signbit(operands[1]), -result, result) if is_xor else result
+        return (
+            np.where(np.signbit(operands[0]) != np.signbit(operands[1]), -result, result)
+            if is_xor
+            else result
+        )
 
     _emit(reader, chosen, "rn", type_, *[type_] * (reader.count(3, 4) - 1))
 

@@ -36,14 +36,18 @@ def accumulator_codes(type_: str, registers: Array, rows: int) -> Array:
     warps = registers.shape[1] // WARP
     if BITS[type_] == 16:
         return operand_codes(type_, registers, rows)
-    return registers.reshape(-1, rows // 8, 2, warps, 8, 4).transpose(3, 1, 4, 0, 5, 2).reshape(warps, rows, -1)
+    return (
+        registers.reshape(-1, rows // 8, 2, warps, 8, 4).transpose(3, 1, 4, 0, 5, 2).reshape(warps, rows, -1)
+    )
 
 
 def accumulator_registers(codes: Array) -> Array:
     warps, rows, _ = codes.shape
     parts = codes.reshape(warps, rows // 8, 8, -1, 4, 2)
     if codes.itemsize == 2:
-        return np.ascontiguousarray(parts.transpose(3, 1, 0, 2, 4, 5)).view(np.uint32).reshape(-1, warps * WARP)
+        return (
+            np.ascontiguousarray(parts.transpose(3, 1, 0, 2, 4, 5)).view(np.uint32).reshape(-1, warps * WARP)
+        )
     return parts.transpose(3, 1, 5, 0, 2, 4).reshape(-1, warps * WARP)
 
 
@@ -71,7 +75,9 @@ class _Matrices(NamedTuple):
 
     def to_registers(self, chunks: Array) -> Array:
         elements = chunks.view(UNSIGNED[self.size]).reshape(-1, self.count, self.rows, 16 // self.size)
-        words = np.ascontiguousarray(elements.swapaxes(2, 3) if self.is_transposed else elements).view(np.uint32)
+        words = np.ascontiguousarray(elements.swapaxes(2, 3) if self.is_transposed else elements).view(
+            np.uint32
+        )
         return words.reshape(-1, self.registers, WARP).swapaxes(0, 1).reshape(self.registers, -1)
 
     def to_memory(self, registers: Array) -> Array:
@@ -98,7 +104,10 @@ def _matrices(reader: Reader, shapes: dict[str, tuple[int, int, bool | None]]) -
 
 def _load(reader: Reader) -> None:
     matrices = _matrices(reader, {"m8n8": (8, 2, None), "m16n16": (16, 1, True), "m8n16": (8, 1, False)})
-    bits, address = PADDED_SOURCES.get(reader.take(*PADDED_SOURCES)), reader.address(1, reader.space("shared::cta"))
+    bits, address = (
+        PADDED_SOURCES.get(reader.take(*PADDED_SOURCES)),
+        reader.address(1, reader.space("shared::cta")),
+    )
     results, act = reader.results(0, "b32", matrices.registers), Act(reader.site, is_collective=True)
 
     def run(group: Group) -> None:

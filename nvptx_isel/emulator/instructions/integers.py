@@ -39,13 +39,19 @@ def _high_product(a: Array, b: Array) -> Array:
         return (_wide_product(a, b) >> 8 * a.itemsize).astype(a.dtype)
     x, y = _unsigned(a), _unsigned(b)
     middle = (x >> 32) * (y & _LOW_WORD) + ((x & _LOW_WORD) * (y & _LOW_WORD) >> 32)
-    high: Array = (x >> 32) * (y >> 32) + (middle >> 32) + ((x & _LOW_WORD) * (y >> 32) + (middle & _LOW_WORD) >> 32)
+    high: Array = (
+        (x >> 32) * (y >> 32) + (middle >> 32) + ((x & _LOW_WORD) * (y >> 32) + (middle & _LOW_WORD) >> 32)
+    )
     if a.dtype.kind == "i":
         high = high - y * (a < 0) - x * (b < 0)
     return high.view(a.dtype)
 
 
-_PRODUCTS: dict[str, Callable[[Array, Array], Array]] = {"lo": np.multiply, "hi": _high_product, "wide": _wide_product}
+_PRODUCTS: dict[str, Callable[[Array, Array], Array]] = {
+    "lo": np.multiply,
+    "hi": _high_product,
+    "wide": _wide_product,
+}
 
 
 def _by_halves(function: Callable[..., Array], type_: str) -> Callable[..., Array]:
@@ -59,7 +65,9 @@ def _by_halves(function: Callable[..., Array], type_: str) -> Callable[..., Arra
     return both
 
 
-def _with_carry(reader: Reader, type_: str, term: Callable[..., Array], arity: int, is_difference: bool) -> None:
+def _with_carry(
+    reader: Reader, type_: str, term: Callable[..., Array], arity: int, is_difference: bool
+) -> None:
     """The last operand is added to a term of the others, or taken from it."""
     reader.count(arity + 1)
     sources = [reader.value(position, type_) for position in range(1, arity + 1)]
@@ -72,7 +80,11 @@ def _with_carry(reader: Reader, type_: str, term: Callable[..., Array], arity: i
         total = a - b - carry if is_difference else a + b + carry
         put(group, result, total)
         if carry_out:
-            put(group, carry_out, (a < b) | (a == b) & carry if is_difference else (total < a) | (total == a) & carry)
+            put(
+                group,
+                carry_out,
+                (a < b) | (a == b) & carry if is_difference else (total < a) | (total == a) & carry,
+            )
 
     reader.emit(run, is_pure=True)
 

@@ -23,12 +23,18 @@ def _answer(group: Group) -> list[int]:
 def _try_cancel(reader: Reader) -> None:
     for word in "async", "mbarrier::complete_tx::bytes", "b128":
         reader.need(word)
-    is_multicast, space, _ = reader.has("multicast::cluster::all"), reader.space("shared::cta"), reader.count(2)
+    is_multicast, space, _ = (
+        reader.has("multicast::cluster::all"),
+        reader.space("shared::cta"),
+        reader.count(2),
+    )
     target, barrier = reader.address(0, space), reader.address(1, space)
     landing = Landing(reader.site, target, barrier)
     if is_multicast:
         target, barrier = target._replace(space="shared::cluster"), barrier._replace(space="shared::cluster")
-        landing = Landing(reader.site, target, barrier, lambda group: np.array([2**group.wave.shape.cluster_ctas - 1]))
+        landing = Landing(
+            reader.site, target, barrier, lambda group: np.array([2**group.wave.shape.cluster_ctas - 1])
+        )
 
     def run(group: Group) -> None:
         arrivals = Arrivals(group, landing, np.arange(group.lanes.count))

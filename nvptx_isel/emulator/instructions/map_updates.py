@@ -47,7 +47,11 @@ def _replaced(raw: bytes, field: str, value: int, axis: int) -> bytes:
 def _replace(reader: Reader) -> None:
     reader.need("tile")
     reader.need("b1024")
-    word, space, type_ = reader.need(*_FIELDS), reader.space("global", "shared::cta"), reader.take("b32", "b64")
+    word, space, type_ = (
+        reader.need(*_FIELDS),
+        reader.space("global", "shared::cta"),
+        reader.take("b32", "b64"),
+    )
     field, least, most = _FIELDS[word]
     count = reader.count(1 if field == "large" else 2 + (field in _AXES))
     address, act = reader.address(0, space, is_written=True), Act(reader.site)
@@ -66,7 +70,9 @@ def _replace(reader: Reader) -> None:
 
         def replace(rows: Array) -> Array:
             maps = zip(rows.reshape(-1, MAP_BYTES), values.tolist(), strict=True)
-            return np.frombuffer(b"".join(_replaced(one.tobytes(), field, value, axis) for one, value in maps), np.uint8)
+            return np.frombuffer(
+                b"".join(_replaced(one.tobytes(), field, value, axis) for one, value in maps), np.uint8
+            )
 
         agent, addresses = wave.checker.agent(act, group.lanes), starts[:, None] + _WORDS
         data = access.load(group, space, addresses, 16, agent, address.pointer.origin)
@@ -88,7 +94,9 @@ def _publish(reader: Reader) -> None:
     def run(group: Group) -> None:
         checker, firsts = group.wave.checker, group.lanes.starts
         agent = checker.agent(act, group.lanes.at(firsts))
-        data = access.load(group, source.space, source.of(group)[firsts, None] + _WORDS, 16, agent, source.pointer.origin)
+        data = access.load(
+            group, source.space, source.of(group)[firsts, None] + _WORDS, 16, agent, source.pointer.origin
+        )
         # The bits that no field uses may never have been written.
         access.store(group, "global", target.of(group)[firsts, None] + _WORDS, 16, agent, Data(data.values))
         checker.proxy_fence(group.lanes, (Plane.MAP_RELEASED,))

@@ -25,19 +25,28 @@ def _act(site: Site, scope: Scope = Scope.CLUSTER) -> Act:
     return Act(site, proxy=Proxy.NONE, scope=scope, is_collective=True, is_barrier=True)
 
 
-def barrier_offsets(group: Group, address: Address, agent: Agent, addresses: Array, may_be_remote: bool) -> Array:
+def barrier_offsets(
+    group: Group, address: Address, agent: Agent, addresses: Array, may_be_remote: bool
+) -> Array:
     """Where the barriers at some addresses lie in the wave's shared memory."""
     wave, lanes = group.wave, agent.lanes
     if address.space == "generic" and (is_outside := addresses >> 32 != SHARED_WINDOW >> 32).any():
-        raise lane_fault(wave, "run-barrier", "an mbarrier must be in shared memory", lanes[is_outside.argmax()])
+        raise lane_fault(
+            wave, "run-barrier", "an mbarrier must be in shared memory", lanes[is_outside.argmax()]
+        )
     check_alignment(wave, addresses, 8, lanes, "an mbarrier")
     is_cluster = may_be_remote and address.space != "shared::cta"
     ranks = (addresses & 0xFFFFFFFF) >> RANK_SHIFT
-    if not is_cluster and (is_remote := ranks != lanes // wave.shape.cta_lanes % wave.shape.cluster_ctas).any():
+    if (
+        not is_cluster
+        and (is_remote := ranks != lanes // wave.shape.cta_lanes % wave.shape.cluster_ctas).any()
+    ):
         message = f"this form reaches only its own CTA's mbarriers, and the address is of rank {ranks[is_remote][0]}"
         advice = "only an arrival can be on a peer's mbarrier, and it must say .shared::cluster"
         raise lane_fault(wave, "run-barrier", message, lanes[is_remote.argmax()], help=advice)
-    return shared_offsets(wave, Request(addresses, 8, agent, "has an mbarrier", address.pointer.origin), is_cluster)
+    return shared_offsets(
+        wave, Request(addresses, 8, agent, "has an mbarrier", address.pointer.origin), is_cluster
+    )
 
 
 class Use(NamedTuple):
@@ -71,7 +80,12 @@ def multicast(group: Group, masks: Array) -> tuple[Array, Array]:
 
 
 def uses(
-    group: Group, site: Site, address: Address, *columns: Array, may_be_remote: bool = True, mask: Source | None = None
+    group: Group,
+    site: Site,
+    address: Address,
+    *columns: Array,
+    may_be_remote: bool = True,
+    mask: Source | None = None,
 ) -> list[Use]:
     addresses, masks = address.of(group), [each_lane(group, mask)] if mask else []
     firsts, counts = _runs(group, addresses, *columns, *masks)
@@ -82,7 +96,9 @@ def uses(
         firsts, counts = firsts[positions], counts[positions]
     if not len(firsts):
         return []
-    barriers = group.wave.part(Mbarriers).use(barrier_offsets(group, address, agent, addresses, may_be_remote), agent)
+    barriers = group.wave.part(Mbarriers).use(
+        barrier_offsets(group, address, agent, addresses, may_be_remote), agent
+    )
     return list(map(Use, barriers, agent.lanes.tolist(), firsts.tolist(), counts.tolist()))
 
 
@@ -101,7 +117,9 @@ class Signal:
 
     def land(self, sizes: list[int], what: str = "") -> None:
         wave, rows = self._wave, self._wave.checker.completion(self._lanes, (Queue.MAP,))
-        for barrier, size, lane, row in zip(self.barriers, sizes, self._lanes.ids.tolist(), rows, strict=True):
+        for barrier, size, lane, row in zip(
+            self.barriers, sizes, self._lanes.ids.tolist(), rows, strict=True
+        ):
             wave.part(Mbarriers).land(barrier, size, what, self._site, lane, row)
 
 
@@ -130,7 +148,9 @@ def _invalidate(reader: Reader) -> None:
     def run(group: Group) -> None:
         firsts, _ = _runs(group, address.of(group))
         agent = group.wave.checker.agent(act, group.lanes.at(firsts))
-        group.wave.part(Mbarriers).invalidate(barrier_offsets(group, address, agent, address.of(group)[firsts], False), agent)
+        group.wave.part(Mbarriers).invalidate(
+            barrier_offsets(group, address, agent, address.of(group)[firsts], False), agent
+        )
 
     reader.emit(run)
 
@@ -175,7 +195,10 @@ def _arrive(reader: Reader) -> None:
         wave, barriers, operands = group.wave, group.wave.part(Mbarriers), each_lane(group, operand)
         states = np.zeros(group.lanes.count, np.int64)
         for barrier, lane, first, lanes in uses(group, site, address, operands, mask=mask):
-            row, count = wave.checker.release(np.array([lane >> 5]), is_relaxed), 1 if expects else int(operands[first])
+            row, count = (
+                wave.checker.release(np.array([lane >> 5]), is_relaxed),
+                1 if expects else int(operands[first]),
+            )
             if expects:
                 barriers.expect(barrier, lanes * int(operands[first]), site, lane)
             for some in _shares(barrier, count, lanes):
@@ -184,7 +207,9 @@ def _arrive(reader: Reader) -> None:
                 barrier.expected -= drops * some * count
                 barriers.arrive(barrier, some * count, site, lane, row)
                 if must_not_end and barrier.phase != phase:
-                    raise barriers.fault(barrier.offset, lane, "ends its phase on an arrival that says .noComplete")
+                    raise barriers.fault(
+                        barrier.offset, lane, "ends its phase on an arrival that says .noComplete"
+                    )
         put(group, state, states)
 
     reader.emit(run)
@@ -204,7 +229,10 @@ def _wait(reader: Reader) -> None:
         found, answers = uses(group, site, address, operands, may_be_remote=False), []
         passing: dict[Barrier, list[int]] = {}
         for barrier, lane, first, _ in found:
-            phase, wanted = barrier.conditional_phase if is_conditional else barrier.phase, int(operands[first])
+            phase, wanted = (
+                barrier.conditional_phase if is_conditional else barrier.phase,
+                int(operands[first]),
+            )
             answers.append(phase & 1 != wanted & 1 if by_parity else phase > wanted >> _PENDING_BITS)
             if answers[-1]:
                 waits.pop((lane >> 5, barrier), None)
@@ -227,12 +255,16 @@ def _wait(reader: Reader) -> None:
 
 
 def _for_lanes(found: list[Use], answers: list[bool]) -> Array:
-    return np.array(answers[:1]) if len(set(answers)) == 1 else np.repeat(answers, [use.lanes for use in found])
+    return (
+        np.array(answers[:1]) if len(set(answers)) == 1 else np.repeat(answers, [use.lanes for use in found])
+    )
 
 
 def _pending_count(reader: Reader) -> None:
     reader.take("layout::v0")
-    reader.simple(lambda state: (state & (1 << _PENDING_BITS) - 1).astype(np.uint32), "u32", reader.need("b64"))
+    reader.simple(
+        lambda state: (state & (1 << _PENDING_BITS) - 1).astype(np.uint32), "u32", reader.need("b64")
+    )
 
 
 def _check_layout(reader: Reader) -> None:

@@ -15,7 +15,13 @@ from .reader import Decoder, Reader, malformed, nothing
 
 SHARED = "shared::cta", "shared::cluster"
 _SPACES = "global", "const", "param", "local", *SHARED
-_TYPES = [f"{kind}{bits}" for kind in "bus" for bits in (8, 16, 32, 64)] + ["f32", "f64", "f16", "f16x2", "b128"]
+_TYPES = [f"{kind}{bits}" for kind in "bus" for bits in (8, 16, 32, 64)] + [
+    "f32",
+    "f64",
+    "f16",
+    "f16x2",
+    "b128",
+]
 _CACHE_OPERATORS = "ca", "cg", "cs", "lu", "cv", "wb", "wt"
 _PROXY_PLANES = {
     "": (Plane.SHARED_PROXY, Plane.GLOBAL_PROXY),
@@ -50,7 +56,13 @@ def cache_policies(reader: Reader) -> int:
 
 def _act(reader: Reader, ordering: str) -> Act:
     word = reader.take("weak", "volatile", "relaxed", ordering)
-    scope = Scope.WEAK if word in ("", "weak") else Scope.GPU if word == "volatile" else SCOPES[reader.need(*SCOPES)]
+    scope = (
+        Scope.WEAK
+        if word in ("", "weak")
+        else Scope.GPU
+        if word == "volatile"
+        else SCOPES[reader.need(*SCOPES)]
+    )
     reader.take(*_CACHE_OPERATORS)
     reader.take("mmio")
     return Act(reader.site, scope=scope, acquires=word == "acquire", releases=word == "release")
@@ -103,11 +115,17 @@ def _clear(reader: Reader) -> None:
         raise malformed("st.bulk stores zeros only")
 
     def run(group: Group) -> None:
-        agent, starts, sizes = group.wave.checker.agent(act, group.lanes), address.of(group), each_lane(group, size)
+        agent, starts, sizes = (
+            group.wave.checker.agent(act, group.lanes),
+            address.of(group),
+            each_lane(group, size),
+        )
         for lane in (sizes > 0).nonzero()[0]:
             addresses = starts[lane] + np.arange(0, min(sizes[lane], group.wave.shared_stride + 8), 8)[None]
             zeros = Data(np.zeros((addresses.size, 8), np.uint8))
-            access.store(group, space, addresses, 8, agent.at(slice(lane, lane + 1)), zeros, address.pointer.origin)
+            access.store(
+                group, space, addresses, 8, agent.at(slice(lane, lane + 1)), zeros, address.pointer.origin
+            )
 
     reader.emit(run)
 
@@ -117,7 +135,9 @@ def _fence(reader: Reader) -> None:
     scope = Scope.GPU if reader.has("gl") else SCOPES[reader.need(*SCOPES)]
     reader.skip("sync_restrict::")
     reader.count(0)
-    reader.emit(lambda group: group.wave.checker.fence(group.lanes, scope, word != "release", word != "acquire"))
+    reader.emit(
+        lambda group: group.wave.checker.fence(group.lanes, scope, word != "release", word != "acquire")
+    )
 
 
 def _emit_proxy_fence(reader: Reader, planes: tuple[Plane, ...]) -> None:

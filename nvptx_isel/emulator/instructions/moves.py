@@ -72,7 +72,9 @@ def _is_in_space(reader: Reader) -> None:
 
     def run(group: Group) -> None:
         address, layout = source(group), group.wave.launch.layout
-        first_parameter = layout.parameters[0].offset if layout.parameters else CONSTANT_BANK + len(layout.bank)
+        first_parameter = (
+            layout.parameters[0].offset if layout.parameters else CONSTANT_BANK + len(layout.bank)
+        )
         is_constant = (address >= CONSTANT_BANK) & (address < first_parameter)
         if space in _WINDOWS:
             is_inside = address >> 32 == _WINDOWS[space] >> 32
@@ -92,7 +94,11 @@ def _map_address(reader: Reader) -> None:
     type_ = reader.need("u32", "u64")
 
     def mapped(address: Array, cta: Array) -> Array:
-        kept: Array = address >> 32 << 32 | address & _OFFSET | np.minimum(cta, 0xFF).astype(address.dtype) << RANK_SHIFT
+        kept: Array = (
+            address >> 32 << 32
+            | address & _OFFSET
+            | np.minimum(cta, 0xFF).astype(address.dtype) << RANK_SHIFT
+        )
         return kept
 
     reader.simple(mapped, type_, type_, "u32")

@@ -91,5 +91,7 @@ class Names:
         if dtype is None:
             return []
         first = len(self.registers)
-        self.registers += [Register(first + n, dtype, name) for n in range(declaration.lanes * (1 + (size == 16)))]
+        self.registers += [
+            Register(first + n, dtype, name) for n in range(declaration.lanes * (1 + (size == 16)))
+        ]
         return self.registers[first:]

@@ -31,7 +31,9 @@ def fitted(value: Array, dtype: np.dtype[Any]) -> Array:
     """Cut to a width, or extended by its own sign."""
     if value.dtype == dtype:
         return value
-    return value.view(dtype) if value.itemsize == dtype.itemsize and dtype.kind != "b" else value.astype(dtype)
+    return (
+        value.view(dtype) if value.itemsize == dtype.itemsize and dtype.kind != "b" else value.astype(dtype)
+    )
 
 
 def put(group: Group, register: Register, value: Array) -> None:

@@ -15,7 +15,9 @@ from ..machine.group import Group
 MOST_OUTPUT = 16 << 20
 _LONGEST_STRING = 1 << 16
 _MOST_DIGITS = 4096
-_CONVERSION = re.compile(rb"%([-+ #0]*)(\*|\d{0,9})(?:\.(\*|\d{0,9}))?(hh|h|ll|l|z|j|t|)([diouxXcspfFeEgGaA%])")
+_CONVERSION = re.compile(
+    rb"%([-+ #0]*)(\*|\d{0,9})(?:\.(\*|\d{0,9}))?(hh|h|ll|l|z|j|t|)([diouxXcspfFeEgGaA%])"
+)
 _INTEGER_BYTES = {b"hh": 1, b"h": 2, b"": 4}
 
 
@@ -35,7 +37,9 @@ class _Memory:
     def string(self, address: int) -> bytes:
         region = self._group.wave.launch.regions.holding(address)
         if region and address not in self._strings:
-            text, end, _ = region.store.data[address - region.base :][:_LONGEST_STRING].tobytes().partition(b"\0")
+            text, end, _ = (
+                region.store.data[address - region.base :][:_LONGEST_STRING].tobytes().partition(b"\0")
+            )
             if end:
                 self._strings[address] = text
         if address in self._strings:
@@ -131,12 +135,19 @@ def _vprintf(group: Group, site: Site, templates: list[int], buffers: list[int])
     return np.array(counts, np.int32)
 
 
-def _assertion(group: Group, site: Site, messages: list[int], files: list[int], lines: list[int], *_: object) -> Array:
+def _assertion(
+    group: Group, site: Site, messages: list[int], files: list[int], lines: list[int], *_: object
+) -> Array:
     memory = next(_memories(group, site))
     message, file = (memory.string(addresses[0]).decode(errors="replace") for addresses in (messages, files))
     note = f"the assertion is at {file}:{lines[0]}"
-    raise access.lane_fault(group.wave, "run-trap", f"an assertion failed: {message}", group.lanes.ids[0], note)
+    raise access.lane_fault(
+        group.wave, "run-trap", f"an assertion failed: {message}", group.lanes.ids[0], note
+    )
 
 
-BUILT_IN: dict[str, tuple[int, Callable[..., Array]]] = {"vprintf": (2, _vprintf), "__assertfail": (5, _assertion)}
+BUILT_IN: dict[str, tuple[int, Callable[..., Array]]] = {
+    "vprintf": (2, _vprintf),
+    "__assertfail": (5, _assertion),
+}
 """With the number of their arguments."""

@@ -72,7 +72,12 @@ def read_product(descriptor: int, kind: str, ctas: int, is_stationary: bool) -> 
         raise _wrong(descriptor, f"names a type that kind::{kind} does not have")
     if field(2):
         raise _wrong(descriptor, "says that A is sparse, and the instruction does not")
-    if m // ctas not in (64, 128, 32 if is_stationary else 64) or m % ctas or not 0 < n <= 256 or n % (8 * ctas):
+    if (
+        m // ctas not in (64, 128, 32 if is_stationary else 64)
+        or m % ctas
+        or not 0 < n <= 256
+        or n % (8 * ctas)
+    ):
         raise _wrong(descriptor, f"has M = {m} and N = {n}, which cta_group::{ctas} does not take")
     is_long = kind.endswith("f8f6f4") and field(31 if is_scaled else 29)
     bits = [4 if is_mxf4 or (is_long and one == "e2m1") else max(8, BITS[one]) for one in (a_type, b_type)]
@@ -82,5 +87,10 @@ def read_product(descriptor: int, kind: str, ctas: int, is_stationary: bool) -> 
         if field(23, 2) not in _SCALES or m != 128 * ctas:
             raise unsupported("scales of ue5m3, or block scales with 64 rows in a CTA")
         scales = Scales(_SCALES[field(23, 2)], (field(29, 2), field(4, 2)), bool(field(26)))
-    a_tile, b_tile = Tile(m // ctas, k, bits[0], bool(field(15))), Tile(n // ctas, k, bits[1], bool(field(16)))
-    return Product(n, d_type, a_type, b_type, a_tile, b_tile, field(13) != field(14), bool(field(3)), folds, scales)
+    a_tile, b_tile = (
+        Tile(m // ctas, k, bits[0], bool(field(15))),
+        Tile(n // ctas, k, bits[1], bool(field(16))),
+    )
+    return Product(
+        n, d_type, a_type, b_type, a_tile, b_tile, field(13) != field(14), bool(field(3)), folds, scales
+    )

@@ -74,7 +74,9 @@ class Reader:
         self.words = [word for word in self.words if not word.startswith(starts)]
 
     def space(self, *allowed: str) -> str:
-        return _SPACES.get(self.take(*(word for word, space in _SPACES.items() if space in allowed)), "generic")
+        return _SPACES.get(
+            self.take(*(word for word, space in _SPACES.items() if space in allowed)), "generic"
+        )
 
     # The operands.
 
@@ -110,7 +112,9 @@ class Reader:
     def value(self, position: int, type_: str, is_data: bool = False) -> Source:
         return self.source(self.text(position), type_, is_data)
 
-    def values(self, position: int, type_: str, count: int | None = None, is_data: bool = True) -> list[Source]:
+    def values(
+        self, position: int, type_: str, count: int | None = None, is_data: bool = True
+    ) -> list[Source]:
         """Of a vector. Two of `b64` stand for a `b128`."""
         sources = []
         for text in self.item(position).values:
@@ -265,7 +269,9 @@ def nothing(group: Group) -> None:
 
 
 def _check_fit(register: Register, type_: str | None) -> None:
-    if type_ and (register.dtype.itemsize < DTYPES[type_].itemsize or (register.dtype == np.bool_) != (type_ == "pred")):
+    if type_ and (
+        register.dtype.itemsize < DTYPES[type_].itemsize or (register.dtype == np.bool_) != (type_ == "pred")
+    ):
         raise malformed(f"{register.name} cannot hold a value of type .{type_}")
 
 
@@ -274,7 +280,9 @@ def literal(text: str, type_: str) -> Array | None:
     if real and real.size == dtype.itemsize:
         return np.array([real.bits], UNSIGNED[real.size]).view(dtype)
     if real and (type_ in FORMATS or dtype.itemsize >= 4):
-        return encode(type_ if type_ in FORMATS else f"f{8 * dtype.itemsize}", np.array([real.value])).view(dtype)
+        return encode(type_ if type_ in FORMATS else f"f{8 * dtype.itemsize}", np.array([real.value])).view(
+            dtype
+        )
     if number is not None and type_ in ("f32", "f64"):
         return encode(type_, np.array([float(number)]))
     return None if number is None else np.array([number % (1 << 64)], np.uint64).astype(dtype)

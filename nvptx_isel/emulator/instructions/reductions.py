@@ -43,8 +43,15 @@ class Reduction(NamedTuple):
         if self.type not in FLOATS or self.operation == "exch":
             return _ON_INTEGERS[self.operation](old, *operands)
         name, code = scalar(self.type), DTYPES[scalar(self.type)]
-        a, b = (unpacked(name, np.ascontiguousarray(one).view(code), self.is_flushed) for one in (old, operands[0]))
-        values = calculate("add", name, "rn", a, b) if self.operation == "add" else extreme(self.operation, False, a, b)
+        a, b = (
+            unpacked(name, np.ascontiguousarray(one).view(code), self.is_flushed)
+            for one in (old, operands[0])
+        )
+        values = (
+            calculate("add", name, "rn", a, b)
+            if self.operation == "add"
+            else extreme(self.operation, False, a, b)
+        )
         return packed(name, values, "rn", self.is_flushed).view(old.dtype)
 
     def running(self, first: Array, *operands: Array) -> Array:
@@ -88,11 +95,15 @@ class Reduction(NamedTuple):
         return old.view(np.uint8), new.view(np.uint8)
 
 
-def update(wave: Wave, piece: Piece, size: int, agent: Agent, reduction: Reduction, operands: list[Data]) -> Data:
+def update(
+    wave: Wave, piece: Piece, size: int, agent: Agent, reduction: Reduction, operands: list[Data]
+) -> Data:
     """Gives what each found. `operands` are those of the whole request."""
     store, offsets, agent = piece.store, piece.offsets, agent.at(piece.index)
     memory, operands = store.get(offsets, size), [operand.at(piece.index) for operand in operands]
-    old, new = (Data(one) for one in reduction.in_turn(offsets, memory.values, [one.values for one in operands]))
+    old, new = (
+        Data(one) for one in reduction.in_turn(offsets, memory.values, [one.values for one in operands])
+    )
     if any(one.twin is not None for one in (memory, *operands)):
         twins = reduction.in_turn(offsets, memory.other, [one.other for one in operands])
         old, new = Data(old.values, twins[0]), Data(new.values, twins[1])

@@ -42,7 +42,10 @@ def _offsets(tile: Tile, span: int, group_rows: int, leading: int, stride: int) 
     k, chunk = np.indices((tile.k, -(-tile.rows * tile.bits // 128)))
     if not span:
         return chunk * stride + k % 8 * 16 + k // 8 * leading, chunk
-    return chunk % each * 16 + chunk // each * leading + k % group_rows * width + k // group_rows * stride, chunk
+    return (
+        chunk % each * 16 + chunk // each * leading + k % group_rows * width + k // group_rows * stride,
+        chunk,
+    )
 
 
 def chunk_addresses(descriptors: Array, tile: Tile) -> Array:
@@ -50,15 +53,25 @@ def chunk_addresses(descriptors: Array, tile: Tile) -> Array:
     parts, places = [], []
     for fields, index in by_value(descriptors >> 16):
         if fields >> 45 & 7 not in _SWIZZLES:
-            raise Fault("run-bounds", f"a matrix descriptor has the swizzle {fields >> 45 & 7}, which does not exist")
-        (span, atom), leading, stride = _SWIZZLES[fields >> 45 & 7], (fields & _START) << 4, (fields >> 16 & _FIELD) << 4
+            raise Fault(
+                "run-bounds", f"a matrix descriptor has the swizzle {fields >> 45 & 7}, which does not exist"
+            )
+        (span, atom), leading, stride = (
+            _SWIZZLES[fields >> 45 & 7],
+            (fields & _START) << 4,
+            (fields >> 16 & _FIELD) << 4,
+        )
         offsets, chunks = _offsets(tile, span, 4 if atom == "32B" else 8, leading, stride)
         starts = (descriptors[index, None, None] & _START) << 4
         addresses, base = starts + offsets, (fields >> 33 & 7) << 7
-        if fields >> 36 & 1:  # The leading field is an address, at which rows go on that pass the swizzle's end.
+        if (
+            fields >> 36 & 1
+        ):  # The leading field is an address, at which rows go on that pass the swizzle's end.
             if tile.is_transposed or span != 128:
                 raise unsupported("an absolute leading address without the swizzle of 128 bytes along K")
-            addresses = np.where(starts % 128 + 16 * chunks < 128, addresses, leading + offsets + starts % 128 - 128)
+            addresses = np.where(
+                starts % 128 + 16 * chunks < 128, addresses, leading + offsets + starts % 128 - 128
+            )
         parts.append(swizzled(addresses - base, span, atom) + base)
         places.append(index)
     return np.concatenate(parts)[np.concatenate(places).argsort()]
@@ -85,6 +98,11 @@ def read_matrix(
     """With several parts, neighbours among the descriptors each read their own share of the rows."""
     addresses = chunk_addresses(descriptors, tile)
     if parts > 1:
-        shares, each = np.stack(np.split(addresses, parts, axis=1 + tile.is_transposed)), np.arange(len(addresses))
+        shares, each = (
+            np.stack(np.split(addresses, parts, axis=1 + tile.is_transposed)),
+            np.arange(len(addresses)),
+        )
         addresses, tile = shares[each % parts, each], tile._replace(rows=tile.rows // parts)
-    return read_chunks(group, addresses, ctas, agent).changed(lambda chunks: matrix_values(type_, chunks, tile))
+    return read_chunks(group, addresses, ctas, agent).changed(
+        lambda chunks: matrix_values(type_, chunks, tile)
+    )

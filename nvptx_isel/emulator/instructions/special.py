@@ -30,7 +30,9 @@ def rank(group: Group) -> Array:
 
 def _multiprocessor(group: Group) -> Array:
     wave, ctas = group.wave, group.lanes.ctas
-    numbers = wave.roster.clusters[ctas // wave.shape.cluster_ctas] * wave.shape.cluster_ctas + group.lanes.ranks
+    numbers = (
+        wave.roster.clusters[ctas // wave.shape.cluster_ctas] * wave.shape.cluster_ctas + group.lanes.ranks
+    )
     multiprocessors: Array = numbers % wave.launch.chip.multiprocessors
     return multiprocessors
 
@@ -51,7 +53,11 @@ _BY_AXIS: dict[str, Callable[[int, Group], Array | int]] = {
 }
 
 SPECIAL: dict[str, Callable[[Group], Array | int]] = {
-    **{f"{name}.{letter}": partial(read, axis) for name, read in _BY_AXIS.items() for axis, letter in enumerate("xyz")},
+    **{
+        f"{name}.{letter}": partial(read, axis)
+        for name, read in _BY_AXIS.items()
+        for axis, letter in enumerate("xyz")
+    },
     **{f"{name}.w": lambda group: 0 for name in _BY_AXIS},
     **{f"%envreg{number}": lambda group: 0 for number in range(32)},
     "WARP_SZ": lambda group: WARP,
@@ -73,5 +79,12 @@ SPECIAL: dict[str, Callable[[Group], Array | int]] = {
     "%total_smem_size": _shared_size,
     "%aggr_smem_size": lambda group: _shared_size(group) + FIRST_SHARED,
 }
-CLOCKS = {"%clock": 0, "%clock64": 0, "%clock_hi": 32, "%globaltimer": 0, "%globaltimer_lo": 0, "%globaltimer_hi": 32}
+CLOCKS = {
+    "%clock": 0,
+    "%clock64": 0,
+    "%clock_hi": 32,
+    "%globaltimer": 0,
+    "%globaltimer_lo": 0,
+    "%globaltimer_hi": 32,
+}
 """With the bit that each starts at. They count the emulator's steps."""

@@ -90,7 +90,15 @@ def _allocate(reader: Reader) -> None:
         ctas_of(group, lanes, size)
         starts = [memory.allocate(cta, count, act.site) for _, cta, count in requests(group)]
         data, agent = Data(np.array(starts, np.uint32).view(np.uint8)), group.wave.checker.agent(act, lanes)
-        access.store(group, address.space, address.of(group)[group.lanes.starts], 4, agent, data, address.pointer.origin)
+        access.store(
+            group,
+            address.space,
+            address.of(group)[group.lanes.starts],
+            4,
+            agent,
+            data,
+            address.pointer.origin,
+        )
         group.wave.checker.meet_in_warps(lanes.warp_ids)
 
     reader.emit(run, gate=gate)
@@ -103,8 +111,14 @@ def _free(reader: Reader) -> None:
 
     def run(group: Group) -> None:
         firsts = group.lanes.starts
-        lanes, starts, counts = group.lanes.at(firsts), each_lane(group, start)[firsts], each_lane(group, count)[firsts]
-        group.wave.part(TensorMemory).release(lanes.ctas, starts, counts, group.wave.checker.agent(act, lanes))
+        lanes, starts, counts = (
+            group.lanes.at(firsts),
+            each_lane(group, start)[firsts],
+            each_lane(group, count)[firsts],
+        )
+        group.wave.part(TensorMemory).release(
+            lanes.ctas, starts, counts, group.wave.checker.agent(act, lanes)
+        )
 
     reader.emit(run, gate=whole_warps)
 
@@ -135,7 +149,9 @@ class _Transfer(NamedTuple):
         if (is_foreign := (rows // WARP != quarters[:, None, None]).any(axis=(1, 2))).any():
             first = is_foreign.argmax()
             reach = f"this warp reaches only lanes {WARP * quarters[first]} to {WARP * quarters[first] + 31}"
-            message = f"{reach} of tensor memory, and the access is of {rows[first].min()} to {rows[first].max()}"
+            message = (
+                f"{reach} of tensor memory, and the access is of {rows[first].min()} to {rows[first].max()}"
+            )
             raise access.lane_fault(wave, "run-bounds", message, lanes.ids[first])
         width = 4 if self.is_contiguous and not (first_columns % 4).any() else 1
         columns = first_columns + self.columns[:, ::width]
@@ -154,7 +170,9 @@ def _transfer(reader: Reader, queue: Queue, position: int, is_packed: bool) -> t
         rows = rows if rows.shape[1] == 1 else rows.repeat(2, axis=1)
     if shape == "16x32bx2":
         columns = columns + (threads >> 4) * (reader.number(position + 1) & 0xFFFF)
-    is_contiguous = rows.shape[1] == 1 and shape != "16x64b" and not (columns.shape[1] % 4 or (columns[:, 0] % 4).any())
+    is_contiguous = (
+        rows.shape[1] == 1 and shape != "16x64b" and not (columns.shape[1] % 4 or (columns[:, 0] % 4).any())
+    )
     act = Act(reader.site, queue, Proxy.NONE)
     return _Transfer(act, tensor_address(reader, position), rows, columns, is_contiguous), count
 
@@ -167,10 +185,12 @@ def _reducer(reader: Reader) -> Callable[[Array], Array]:
     def reduce(registers: Array) -> Array:
         if type_ != "f32":
             integers = registers.view(np.int32) if type_ == "s32" else registers
-            return np.array([integers.min(axis=0) if operation == "min" else integers.max(axis=0)]).view(np.uint32)
+            return np.array([integers.min(axis=0) if operation == "min" else integers.max(axis=0)]).view(
+                np.uint32
+            )
         values = decode("f32", registers & 0x7FFFFFFF if is_absolute else registers)
         while len(values) > 1:
-            values = extreme(operation, values[::2], values[1::2], keeps_nan)
+            values = extreme(operation, keeps_nan, values[::2], values[1::2])
         return encode("f32", values)
 
     return reduce
@@ -229,10 +249,17 @@ def _copy(reader: Reader) -> None:
     spreads = [spread for one, spread in _COPIES if one == shape]
     rows, bits, lanes, sources = _COPIES[shape, reader.need(*spreads) if spreads != [""] else ""]
     narrow = PADDED_SOURCES[reader.need(*PADDED_SOURCES)] if reader.has("b8x16") else 0
-    address, descriptor, act = tensor_address(reader, 0), reader.value(1, "b64"), Act(reader.site, Queue.CP, Proxy.ASYNC)
+    address, descriptor, act = (
+        tensor_address(reader, 0),
+        reader.value(1, "b64"),
+        Act(reader.site, Queue.CP, Proxy.ASYNC),
+    )
 
     def run(group: Group) -> None:
-        ctas, agent = ctas_of(group, group.lanes, size), group.wave.checker.agent(act, group.lanes).repeated(size)
+        ctas, agent = (
+            ctas_of(group, group.lanes, size),
+            group.wave.checker.agent(act, group.lanes).repeated(size),
+        )
         addresses = chunk_addresses(each_lane(group, descriptor).repeat(size), Tile(rows, bits, 1))
         data = read_chunks(group, addresses, ctas, agent).changed(lambda chunks: chunks[:, sources])
         if narrow:

@@ -55,7 +55,9 @@ class _Issue:
         """Each CTA of a pair holds half of N, and both use all."""
         shape = self.shape
         data = read_matrix(self.group, shape.b_type, shape.b_tile, self.operand(b), self.ctas, self.agent)
-        return data.changed(lambda halves: halves.reshape(-1, shape.n, shape.b_tile.k).repeat(self.size, axis=0))
+        return data.changed(
+            lambda halves: halves.reshape(-1, shape.n, shape.b_tile.k).repeat(self.size, axis=0)
+        )
 
     def scales(self, address: Address, which: int, block: int) -> Data:
         """Of A or of B. Every four scales of all rows take a set of columns."""
@@ -97,7 +99,13 @@ def _multiply(reader: Reader) -> None:
             if scales:
                 left = combined(scaled, left, issue.scales(scales[0], 0, block))
                 right = combined(scaled, right, issue.scales(scales[1], 1, block))
-            _accumulate(issue, d, combined(product, left, right), 2.0**-shift if key & 1 else 0, _is_off(issue, disabled))
+            _accumulate(
+                issue,
+                d,
+                combined(product, left, right),
+                2.0**-shift if key & 1 else 0,
+                _is_off(issue, disabled),
+            )
             mark(group, act.site, issue.lanes, Queue.MMA, "product")
 
     reader.emit(run)

@@ -17,7 +17,17 @@ from .operands import Address
 from .reader import Decoder, Reader, nothing
 from .reductions import Reduction
 from .tensor_operands import Batch, TensorOperands, match
-from .transfers import MULTICASTS, Arrivals, Landing, deliver, fetch, fetch_unrecorded, filled, mark, validity_of
+from .transfers import (
+    MULTICASTS,
+    Arrivals,
+    Landing,
+    deliver,
+    fetch,
+    fetch_unrecorded,
+    filled,
+    mark,
+    validity_of,
+)
 
 _NAN_FILL = np.array([0xF7, 0x7F] * 8, np.uint8)
 _ORDERED = "u32", "s32", "u64", "s64", "f16", "bf16"
@@ -45,7 +55,10 @@ def _check_start(group: Group, addresses: Array, lanes: Array) -> None:
 
 
 def _load(reader: Reader, facts: dict[str, str], texts: dict[str, list[str]]) -> None:
-    space, operands = reader.need("shared::cta", "shared::cluster"), TensorOperands(reader, facts, texts, False)
+    space, operands = (
+        reader.need("shared::cta", "shared::cluster"),
+        TensorOperands(reader, facts, texts, False),
+    )
     target, barrier = reader.address_in(texts["dst"][0], space), reader.address_in(texts["mbar"][0], space)
     mask = reader.source(texts["mc"][0], MULTICASTS[reader.need(*MULTICASTS)]) if texts["mc"] else None
     landing = Landing(reader.site, target, barrier, mask, reader.has("cta_group::2"), validity_of(reader))
@@ -79,29 +92,50 @@ def _read_box(group: Group, batch: Batch, owners: Array, agent: Agent, is_record
         data = Data(encode("tf32", data.values.view(np.float32)).view(np.uint8))
     if is_whole:
         return data
-    return filled(data, is_inside, Data(_NAN_FILL[: box.unit] if descriptor.fills_nan else np.zeros(1, np.uint8)))
+    return filled(
+        data, is_inside, Data(_NAN_FILL[: box.unit] if descriptor.fills_nan else np.zeros(1, np.uint8))
+    )
 
 
 def _reduction(operation: str, descriptor: Descriptor) -> Reduction | None:
     element = descriptor.element
     if operation and element.ptx not in _REDUCIBLE[operation]:
-        raise Fault("run-tensor-map", f"the reduction .{operation} does not take the map's elements, of {element.name}")
+        raise Fault(
+            "run-tensor-map",
+            f"the reduction .{operation} does not take the map's elements, of {element.name}",
+        )
     if element.name == "b4x16_p64":
         raise Fault("run-tensor-map", f"a map of {element.name} can only be loaded from")
     return Reduction(operation, element.ptx, element.name.endswith("ftz")) if operation else None
 
 
 def _store(reader: Reader, facts: dict[str, str], texts: dict[str, list[str]]) -> None:
-    operation, operands, site = reader.take(*REDUCTIONS), TensorOperands(reader, facts, texts, True), reader.site
-    source, reading = reader.address_in(texts["src"][0], "shared::cta"), Act(site, Queue.BULK_READ, Proxy.ASYNC)
-    writing = Act(site, Queue.BULK_WRITE, Proxy.ASYNC, Scope.GPU if operation else Scope.WEAK, is_update=bool(operation))
+    operation, operands, site = (
+        reader.take(*REDUCTIONS),
+        TensorOperands(reader, facts, texts, True),
+        reader.site,
+    )
+    source, reading = (
+        reader.address_in(texts["src"][0], "shared::cta"),
+        Act(site, Queue.BULK_READ, Proxy.ASYNC),
+    )
+    writing = Act(
+        site, Queue.BULK_WRITE, Proxy.ASYNC, Scope.GPU if operation else Scope.WEAK, is_update=bool(operation)
+    )
 
     def run(group: Group) -> None:
         checker = group.wave.checker
         for batch in operands.batches(group):
-            reduction, lanes, box = _reduction(operation, batch.descriptor), group.lanes.at(batch.index), batch.box
+            reduction, lanes, box = (
+                _reduction(operation, batch.descriptor),
+                group.lanes.at(batch.index),
+                batch.box,
+            )
             data = _read_shared(group, batch, source, checker.agent(reading, lanes))
-            addresses, agent = box.addresses.reshape(-1), checker.agent(writing, lanes).repeated(len(box.offsets))
+            addresses, agent = (
+                box.addresses.reshape(-1),
+                checker.agent(writing, lanes).repeated(len(box.offsets)),
+            )
             group.wave.launch.copied_bytes += data.values.size
             if not (is_inside := box.is_inside.reshape(-1)).all():
                 addresses, agent, data = addresses[is_inside], agent.at(is_inside), data.at(is_inside)
@@ -118,7 +152,9 @@ def _read_shared(group: Group, batch: Batch, source: Address, agent: Agent) -> D
         addresses = box.in_shared(descriptor, starts).reshape(len(starts), -1)
         return access.load(group, "shared::cta", addresses, box.unit, agent, source.pointer.origin)
     # Six bits are stored from a byte each.
-    addresses = swizzled(starts[:, None] + box.offsets[box.offsets % 16 == 0], descriptor.swizzle, descriptor.atom)
+    addresses = swizzled(
+        starts[:, None] + box.offsets[box.offsets % 16 == 0], descriptor.swizzle, descriptor.atom
+    )
     data = access.load(group, "shared::cta", addresses, 16, agent, source.pointer.origin)
     return data.changed(lambda codes: pack(codes, 6).reshape(-1, box.unit))
 

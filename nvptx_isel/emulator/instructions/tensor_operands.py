@@ -64,12 +64,16 @@ class Batch(NamedTuple):
 
 
 class TensorOperands:
-    def __init__(self, reader: Reader, facts: dict[str, str], texts: dict[str, list[str]], is_store: bool) -> None:
+    def __init__(
+        self, reader: Reader, facts: dict[str, str], texts: dict[str, list[str]], is_store: bool
+    ) -> None:
         self._mode, self._rank = _MODES.get(facts["mode"], facts["mode"]), int(facts["rank"])
         self._is_store = is_store
         self._map = reader.address_in(texts["tmap"][0], "generic", is_written=is_store)
         self._act = Act(reader.site, Queue.MAP, Proxy.ASYNC)
-        self._sources = {name: [reader.source(text, type_) for text in texts[name]] for name, type_ in _TYPES.items()}
+        self._sources = {
+            name: [reader.source(text, type_) for text in texts[name]] for name, type_ in _TYPES.items()
+        }
         for text in texts["addr"] if is_store else ():
             reader.address_in(text, "global", is_written=True)
 
@@ -98,31 +102,47 @@ class TensorOperands:
             raise access.lane_fault(wave, "run-tensor-map", message, group.lanes.ids[addresses.argmax()])
         access.check_alignment(wave, addresses, 64, group.lanes.ids, "a tensor map")
         agent = wave.checker.agent(self._act, group.lanes)
-        raw = access.load(group, "global", addresses[:, None] + np.arange(0, MAP_BYTES, 16), 16, agent).values.tobytes()
+        raw = access.load(
+            group, "global", addresses[:, None] + np.arange(0, MAP_BYTES, 16), 16, agent
+        ).values.tobytes()
         return [raw[start : start + MAP_BYTES] for start in range(0, len(raw), MAP_BYTES)]
 
     def _fitting(self, descriptor: Descriptor | None) -> Descriptor:
         if not descriptor or not (descriptor.address or self._sources["addr"]):
             advice = "pass a TensorMap for this parameter"
-            raise Fault("run-tensor-map", "the bytes that this takes as a tensor map are not one", help=[advice])
+            raise Fault(
+                "run-tensor-map", "the bytes that this takes as a tensor map are not one", help=[advice]
+            )
         mode, rank, length = self._mode, len(descriptor.sizes), boxes.row_bytes(descriptor)
         if rank != self._rank:
             raise Fault("run-tensor-map", f"this copy has rank {self._rank}, and its map has rank {rank}")
         if descriptor.mode != ("tile" if mode.startswith("tile") else mode):
-            raise Fault("run-tensor-map", f"this copy has the mode {mode}, and its map is made for {descriptor.mode}")
+            raise Fault(
+                "run-tensor-map", f"this copy has the mode {mode}, and its map is made for {descriptor.mode}"
+            )
         if mode.startswith("tile.") and descriptor.box[1] != 1:
             message = f"a copy of four rows needs a box of one row, and the map's has {descriptor.box[1]}"
             raise Fault("run-tensor-map", message)
         if descriptor.interleave and mode != "tile":
             raise unsupported(f"an interleaved tensor in the mode {mode}")
         if not length or length % descriptor.element.payload:
-            raise Fault("run-tensor-map", f"a row of the map's box has {length} bytes, which is no multiple of 16")
-        if descriptor.swizzle and not descriptor.interleave and boxes.row_pitch(descriptor) > descriptor.swizzle:
-            message = f"a row of the map's box has {length} bytes, more than its swizzle of {descriptor.swizzle}"
+            raise Fault(
+                "run-tensor-map", f"a row of the map's box has {length} bytes, which is no multiple of 16"
+            )
+        if (
+            descriptor.swizzle
+            and not descriptor.interleave
+            and boxes.row_pitch(descriptor) > descriptor.swizzle
+        ):
+            message = (
+                f"a row of the map's box has {length} bytes, more than its swizzle of {descriptor.swizzle}"
+            )
             raise Fault("run-tensor-map", message)
         return descriptor
 
-    def _box(self, group: Group, descriptor: Descriptor, values: dict[str, list[Array]]) -> tuple[boxes.Box, str]:
+    def _box(
+        self, group: Group, descriptor: Descriptor, values: dict[str, list[Array]]
+    ) -> tuple[boxes.Box, str]:
         coordinates, extents = np.array(values["coords"]), boxes.counts(descriptor)
         self._check_start(descriptor, coordinates)
         halo = int(values["w_halo"][0][0]) if values["w_halo"] else 0
@@ -137,16 +157,22 @@ class TensorOperands:
         elif self._mode.startswith("tile."):
             rows = boxes.four_rows(coordinates)
         else:
-            rows = boxes.pixel_rows(descriptor, self._mode, coordinates, values["offsets"] + values["w_offset"], numbers)
+            rows = boxes.pixel_rows(
+                descriptor, self._mode, coordinates, values["offsets"] + values["w_offset"], numbers
+            )
         return boxes.cut(descriptor, coordinates[0], rows), what
 
     def _check_start(self, descriptor: Descriptor, coordinates: Array) -> None:
         if (is_odd := coordinates[0] * descriptor.element_bits % 128 != 0).any():
             column = f"{coordinates[0][is_odd][0]} of {descriptor.element.name}"
-            message = f"a box must start at a multiple of 16 bytes in its row, and this starts at element {column}"
+            message = (
+                f"a box must start at a multiple of 16 bytes in its row, and this starts at element {column}"
+            )
             raise Fault("run-misaligned", message)
         if self._is_store and self._mode == "tile" and coordinates.min() < 0:
-            raise Fault("run-bounds", f"a store's coordinates cannot be negative, and one is {coordinates.min()}")
+            raise Fault(
+                "run-bounds", f"a store's coordinates cannot be negative, and one is {coordinates.min()}"
+            )
         for axis in boxes.walked_axes(descriptor, self._mode) if self._mode.startswith("im2col") else ():
             (first, last), starts = boxes.bounding_box(descriptor, axis), coordinates[axis]
             is_outside = (starts > last) | (starts < first) & (self._mode == "im2col") | (first > last)
@@ -160,7 +186,9 @@ def _overridden(descriptor: Descriptor, values: dict[str, list[Array]]) -> Descr
     if address:
         descriptor = replace(descriptor, address=address[0])
     if descriptor.address % 16:
-        raise Fault("run-misaligned", f"a tensor must be aligned to 16 bytes, and is at {descriptor.address:#x}")
+        raise Fault(
+            "run-misaligned", f"a tensor must be aligned to 16 bytes, and is at {descriptor.address:#x}"
+        )
     if sizes:
         descriptor = replace(descriptor, sizes=tuple(size + 1 for size in sizes))
     if strides:

@@ -27,7 +27,11 @@ def _copy(reader: Reader) -> None:
     act, zeros = Act(site, Queue.COPY, Proxy.COPY), Data(np.zeros(1, np.uint8))
 
     def run(group: Group) -> None:
-        agent, sources, counts = group.wave.checker.agent(act, group.lanes), source.of(group), each_lane(group, limit)
+        agent, sources, counts = (
+            group.wave.checker.agent(act, group.lanes),
+            source.of(group),
+            each_lane(group, limit),
+        )
         if is_ignored:
             counts = size * (1 - counts)
         if counts.max() > size:
@@ -37,10 +41,16 @@ def _copy(reader: Reader) -> None:
         if is_whole.all():
             data = access.load(group, "global", sources, size, agent)
         else:
-            data = filled(fetch(group, "global", sources[is_whole], size, agent.at(is_whole)), is_whole, zeros)
+            data = filled(
+                fetch(group, "global", sources[is_whole], size, agent.at(is_whole)), is_whole, zeros
+            )
             lanes, places = ((np.arange(size) < counts[:, None]) & ~is_whole[:, None]).nonzero()
-            access.check_alignment(group.wave, sources[lanes], size, agent.lanes[lanes], "the source of cp.async")
-            data.values[lanes, places] = fetch(group, "global", sources[lanes] + places, 1, agent.at(lanes)).values[:, 0]
+            access.check_alignment(
+                group.wave, sources[lanes], size, agent.lanes[lanes], "the source of cp.async"
+            )
+            data.values[lanes, places] = fetch(
+                group, "global", sources[lanes] + places, 1, agent.at(lanes)
+            ).values[:, 0]
         access.store(group, "shared::cta", target.of(group), size, agent, data, target.pointer.origin)
         group.wave.launch.copied_bytes += size * group.lanes.count
         mark(group, site, group.lanes, Queue.COPY, "copy")
@@ -81,9 +91,20 @@ def _send(reader: Reader) -> None:
     act = Act(reader.site, Queue.SIGNAL, Proxy.NONE, scope if is_update else Scope.WEAK, is_update=is_update)
 
     def run(group: Group) -> None:
-        arrivals, data = Arrivals(group, landing, np.arange(group.lanes.count)), as_bytes(gather(group, sources))
+        arrivals, data = (
+            Arrivals(group, landing, np.arange(group.lanes.count)),
+            as_bytes(gather(group, sources)),
+        )
         origin = landing.target.pointer.origin
-        deliver(group, space, arrivals.targets, arrivals.agent(act), data, reduction if is_update else None, origin)
+        deliver(
+            group,
+            space,
+            arrivals.targets,
+            arrivals.agent(act),
+            data,
+            reduction if is_update else None,
+            origin,
+        )
         arrivals.land([found.size] * group.lanes.count, data.values)
 
     reader.emit(run)

@@ -49,7 +49,9 @@ def validity_of(reader: Reader) -> Validity | None:
     return _VALIDITIES.get(reader.take(*_VALIDITIES))
 
 
-def fetch(group: Group, space: str, addresses: Array, size: int, agent: Agent, origin: Variable | None = None) -> Data:
+def fetch(
+    group: Group, space: str, addresses: Array, size: int, agent: Agent, origin: Variable | None = None
+) -> Data:
     """The agent has a lane for each address, and there may be none."""
     if not len(addresses):
         return Data(np.zeros((0, size), np.uint8))
@@ -61,7 +63,9 @@ def fetch_unrecorded(group: Group, addresses: Array, size: int, agent: Agent) ->
     if not len(addresses):
         return Data(np.zeros((0, size), np.uint8))
     pieces = access.locate(group, "global", access.Request(addresses, size, agent, "reads"))
-    return access.assembled(pieces, [piece.store.get(piece.offsets, size) for piece in pieces], len(addresses))
+    return access.assembled(
+        pieces, [piece.store.get(piece.offsets, size) for piece in pieces], len(addresses)
+    )
 
 
 def deliver(
@@ -94,7 +98,9 @@ def filled(data: Data, is_present: Array, fill: Data) -> Data:
         return whole
 
     has_twin = data.twin is not None or fill.twin is not None
-    return Data(spread_out(data.values, fill.values), spread_out(data.other, fill.other) if has_twin else None)
+    return Data(
+        spread_out(data.values, fill.values), spread_out(data.other, fill.other) if has_twin else None
+    )
 
 
 def mark(group: Group, site: Site, lanes: Lanes, queue: Queue, kind: str, detail: str = "") -> None:
@@ -126,7 +132,9 @@ class Arrivals:
         if landing.mask:
             self.owners, ranks = multicast(group, each_lane(group, landing.mask)[index])
             targets, barriers = with_rank(targets[self.owners], ranks), barriers[self.owners]
-            barriers = with_rank(barriers, ranks & ~1 | barriers >> RANK_SHIFT & 1 if landing.is_paired else ranks)
+            barriers = with_rank(
+                barriers, ranks & ~1 | barriers >> RANK_SHIFT & 1 if landing.is_paired else ranks
+            )
         self.targets = targets
         self.lanes = group.lanes.at(index[self.owners])
         if not len(targets):
@@ -138,7 +146,9 @@ class Arrivals:
         is_apart = ((self.targets ^ barriers) >> RANK_SHIFT & 0xFF) >> landing.is_paired != 0
         if is_apart.any():
             first = int(is_apart.argmax())
-            complaint = f"is not in the {'pair of CTAs' if landing.is_paired else 'CTA'} that the copy writes to"
+            complaint = (
+                f"is not in the {'pair of CTAs' if landing.is_paired else 'CTA'} that the copy writes to"
+            )
             advice = "take the barrier's address in the target's CTA with mapa"
             raise self._fault(first, complaint, advice)
 
@@ -155,7 +165,9 @@ class Arrivals:
             parts = np.split(data.reshape(-1), np.cumsum(sizes)[:-1])
             for position, (barrier, part) in enumerate(zip(self._signal.barriers, parts, strict=True)):
                 if not barrier.is_v1:
-                    raise self._fault(position, "cannot take a copy's report", "initialise it with .layout::v1")
+                    raise self._fault(
+                        position, "cannot take a copy's report", "initialise it with .layout::v1"
+                    )
                 barrier.is_reported |= validity.is_met(part)
         mark(self._group, self._landing.site, self.lanes, Queue.SIGNAL, "copy", what)
         self._group.wave.launch.copied_bytes += sum(sizes)

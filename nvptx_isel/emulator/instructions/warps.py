@@ -92,7 +92,9 @@ def _shuffle(reader: Reader) -> None:
         is_alike = len(b) == len(c) == 1 and lanes.has_full_warps
         lane, segment = _LANES.astype(np.int64) if is_alike else lanes.in_warp, c >> 8 & 31
         limit = lane & segment | c & 31 & ~segment
-        other = {"up": lane - b, "down": lane + b, "bfly": lane ^ b, "idx": lane & segment | b & ~segment}[mode]
+        other = {"up": lane - b, "down": lane + b, "bfly": lane ^ b, "idx": lane & segment | b & ~segment}[
+            mode
+        ]
         is_valid = other >= limit if mode == "up" else other <= limit
         other, rows = np.where(is_valid, other, lane), _by_warp(lanes, values)
         put(group, in_range, np.tile(is_valid, len(rows)) if is_alike else is_valid)
@@ -102,7 +104,11 @@ def _shuffle(reader: Reader) -> None:
 
 
 def _ballot(lanes: Lanes, truths: Array) -> Array:
-    return np.packbits(_by_warp(lanes, truths), axis=1, bitorder="little").view(np.uint32).reshape(-1)[lanes.slots]
+    return (
+        np.packbits(_by_warp(lanes, truths), axis=1, bitorder="little")
+        .view(np.uint32)
+        .reshape(-1)[lanes.slots]
+    )
 
 
 def _vote(reader: Reader) -> None:

@@ -27,7 +27,11 @@ def _whole_warpgroups(group: Group) -> Array | None:
     is_passing = full_warps(group)
     warps = lanes.warp_ids if is_passing is None else lanes.warp_ids[is_passing[lanes.starts]]
     firsts = warps - warps % shape.cta_warps % _WARPS
-    if is_passing is None and len(warps) % _WARPS == 0 and (firsts[::_WARPS] == firsts[_WARPS - 1 :: _WARPS]).all():
+    if (
+        is_passing is None
+        and len(warps) % _WARPS == 0
+        and (firsts[::_WARPS] == firsts[_WARPS - 1 :: _WARPS]).all()
+    ):
         return None
     if (is_short := firsts % shape.cta_warps + _WARPS > shape.cta_warps).any():
         message = f"wgmma needs a whole warpgroup of 128 threads, and the CTA has {shape.threads}"
@@ -44,7 +48,11 @@ def _multiply(reader: Reader) -> None:
     (n, k), saturates, site = _SHAPES[reader.need(*_SHAPES)], reader.has("satfinite"), reader.site
     d_type, a_type, b_type = reader.need("f16", "f32", "s32"), reader.need(*_FACTORS), reader.need(*_FACTORS)
     bits, is_in_registers = BITS[a_type], reader.item(1).kind == "{"
-    if k * bits != 256 or BITS[b_type] != bits or len({one in INTEGERS for one in (d_type, a_type, b_type)}) > 1:
+    if (
+        k * bits != 256
+        or BITS[b_type] != bits
+        or len({one in INTEGERS for one in (d_type, a_type, b_type)}) > 1
+    ):
         raise unsupported("this form of wgmma")
     signs, turns = 0 if d_type == "s32" else 2, 0 if bits != 16 else 2 - is_in_registers
     immediates = [reader.number(position) for position in range(4, reader.count(4 + signs + turns))]
@@ -58,14 +66,19 @@ def _multiply(reader: Reader) -> None:
     b, is_enabled = reader.value(2, "b64"), _is_enabled(reader, 3)
     count = n * BITS[d_type] // 64
     c, results = reader.values(0, "b32", count), reader.results(0, "b32", count)
-    act, flights = Act(site, Queue.WGMMA, Proxy.ASYNC), {result.number: InFlight(site, 0) for result in results}
+    act, flights = (
+        Act(site, Queue.WGMMA, Proxy.ASYNC),
+        {result.number: InFlight(site, 0) for result in results},
+    )
 
     def run(group: Group) -> None:
         checker, firsts = group.wave.checker, group.lanes.starts
         lanes = group.lanes.at(firsts)
         agent = checker.agent(act, lanes)
         descriptors = each_lane(group, b)[firsts[::_WARPS]] & _HOPPER_BITS
-        right = read_matrix(group, b_type, b_tile, descriptors, lanes.ctas[::_WARPS], checker.warpgroup(agent))
+        right = read_matrix(
+            group, b_type, b_tile, descriptors, lanes.ctas[::_WARPS], checker.warpgroup(agent)
+        )
         if is_in_registers:
             left = gather(group, a).changed(lambda rows: values_of(a_type, operand_codes(a_type, rows, 16)))
         else:
@@ -97,7 +110,9 @@ def _commit(reader: Reader) -> None:
 
     def run(group: Group) -> None:
         group.wave.checker.commit(Queue.WGMMA, group.lanes.at(group.lanes.starts))
-        group.in_flight.update({number: InFlight(site, age + 1) for number, (site, age) in group.in_flight.items()})
+        group.in_flight.update(
+            {number: InFlight(site, age + 1) for number, (site, age) in group.in_flight.items()}
+        )
 
     reader.emit(run, gate=full_warps)
 

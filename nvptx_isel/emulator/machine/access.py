@@ -101,7 +101,9 @@ def shared_offsets(wave: Wave, request: Request, is_cluster: bool) -> Array:
         is_wrong = ranks >= shape.cluster_ctas if is_cluster else (ranks != own) & (ranks != 0)
         if is_wrong.any():
             first = is_wrong.argmax()
-            reach = f"the cluster has {shape.cluster_ctas}" if is_cluster else "this form reaches only its own"
+            reach = (
+                f"the cluster has {shape.cluster_ctas}" if is_cluster else "this form reaches only its own"
+            )
             message = f"this address is in the shared memory of the CTA of rank {ranks[first]}, and {reach}"
             raise lane_fault(wave, "run-bounds", message, lanes[first])
         offsets = offsets & (1 << RANK_SHIFT) - 1
@@ -112,7 +114,9 @@ def shared_offsets(wave: Wave, request: Request, is_cluster: bool) -> Array:
         origin = request.origin
         name = origin.name if origin and origin.space == "shared" else "the CTA's shared memory"
         name += ", the dynamic shared memory" if origin and origin.is_dynamic else ""
-        raise _stray(wave, request, int(first), name, int(offsets[first].astype(np.int32)) - start, end - start)
+        raise _stray(
+            wave, request, int(first), name, int(offsets[first].astype(np.int32)) - start, end - start
+        )
     whole: Array = ctas * wave.shared_stride + offsets
     return whole
 
@@ -138,7 +142,9 @@ def _global_pieces(wave: Wave, request: Request) -> list[Piece]:
         if addresses.max() <= region.end - request.size:
             return [*pieces, Piece(region.store, index, addresses - region.base)]
         is_inside = addresses <= region.end - request.size
-        pieces.append(Piece(region.store, within(index, is_inside.nonzero()[0]), addresses[is_inside] - region.base))
+        pieces.append(
+            Piece(region.store, within(index, is_inside.nonzero()[0]), addresses[is_inside] - region.base)
+        )
         index, addresses = within(index, (~is_inside).nonzero()[0]), addresses[~is_inside]
 
 
@@ -186,7 +192,9 @@ def assembled(pieces: list[Piece], parts: list[Data], count: int) -> Data:
     return Data(values, twin)
 
 
-def load(group: Group, space: str, addresses: Array, size: int, agent: Agent, origin: Variable | None = None) -> Data:
+def load(
+    group: Group, space: str, addresses: Array, size: int, agent: Agent, origin: Variable | None = None
+) -> Data:
     """A row of bytes for each address. `addresses` may have several for each of the agent's lanes."""
     agent, addresses = agent.repeated(addresses.size // len(addresses)), addresses.reshape(-1)
     pieces = locate(group, space, Request(addresses, size, agent, "reads", origin))
@@ -194,7 +202,13 @@ def load(group: Group, space: str, addresses: Array, size: int, agent: Agent, or
 
 
 def store(
-    group: Group, space: str, addresses: Array, size: int, agent: Agent, data: Data, origin: Variable | None = None
+    group: Group,
+    space: str,
+    addresses: Array,
+    size: int,
+    agent: Agent,
+    data: Data,
+    origin: Variable | None = None,
 ) -> None:
     agent, addresses = agent.repeated(addresses.size // len(addresses)), addresses.reshape(-1)
     data = data.changed(lambda values: values.reshape(-1, size))

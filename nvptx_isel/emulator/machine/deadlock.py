@@ -53,7 +53,9 @@ def _divergence(wave: Wave, groups: list[Group]) -> Fault | None:
         warp = int(group.lanes.warps[missing.nonzero()[0][0]])
         others = [_first_site(one) for one in groups if one is not group and warp in one.lanes.warp_ids]
         mnemonic, *words = site.opcode.split(".")
-        if mnemonic in ("shfl", "vote", "match", "redux") and any(one.opcode == site.opcode for one in others):
+        if mnemonic in ("shfl", "vote", "match", "redux") and any(
+            one.opcode == site.opcode for one in others
+        ):
             fault = unsupported(f"lanes of a warp that meet at two different {mnemonic} instructions")
             fault.site = site
             return fault

@@ -22,7 +22,9 @@ def _wave_clusters(launch: Launch, kernel: Function, mnemonics: frozenset[str]) 
         memory += LANES * launch.chip.tensor_columns * 4
     each = _CHECKED * memory + shape.cta_lanes * (6 * kernel.most_live + 2 * kernel.frame_size)
     budget = min(_WAVE_BYTES, launch.allowance.limit // 4)
-    count = min(_WAVE_LANES // shape.cluster_lanes, budget // (each * shape.cluster_ctas), launch.most_resident)
+    count = min(
+        _WAVE_LANES // shape.cluster_lanes, budget // (each * shape.cluster_ctas), launch.most_resident
+    )
     if "clusterlaunchcontrol" in mnemonics:  # Leave some to be cancelled.
         count = min(count, shape.clusters // 2)
     return max(1, count)
@@ -46,6 +48,8 @@ def run_grid(launch: Launch, kernel: Function, mnemonics: frozenset[str]) -> Non
         is_wanted = is_stuck or State.POLLING in states
         if room > 0 and (not resident or (is_wanted and any(one.polls_global_memory for one in resident))):
             serial += 1
-            resident.append(Scheduler(Wave(launch, Roster(serial, launch.shape, launch.take_clusters(room))), kernel))
+            resident.append(
+                Scheduler(Wave(launch, Roster(serial, launch.shape, launch.take_clusters(room))), kernel)
+            )
         elif is_stuck:
             raise deadlock(resident, total - launch.started)

@@ -100,7 +100,9 @@ class Group:
         """Some lanes, for one instruction."""
         part = self._like(self.lanes.at(index))
         part.regs = _selected({number: self.regs[number] for number in reads}, index)
-        part.twins = _selected({number: self.twins[number] for number in part.regs.keys() & self.twins}, index)
+        part.twins = _selected(
+            {number: self.twins[number] for number in part.regs.keys() & self.twins}, index
+        )
         part.in_flight, part.loading = self.in_flight, self.loading
         return part
 
@@ -144,7 +146,9 @@ class Group:
             return np.concatenate([spread(first, self.lanes.count), spread(second, other.lanes.count)])[order]
 
         def both(mine: Frame | Group, theirs: Frame | Group) -> tuple[Values, Values]:
-            regs = {key: join(value, theirs.regs[key]) for key, value in mine.regs.items() if key in theirs.regs}
+            regs = {
+                key: join(value, theirs.regs[key]) for key, value in mine.regs.items() if key in theirs.regs
+            }
             twins = {
                 key: join(mine.twins.get(key, mine.regs[key]), theirs.twins.get(key, theirs.regs[key]))
                 for key in regs.keys() & {*mine.twins, *theirs.twins}
@@ -156,7 +160,9 @@ class Group:
             regs, twins = both(mine, theirs)
             group.frames += (mine._replace(regs=regs, twins=twins, top=max(mine.top, theirs.top)),)
         for number in self.in_flight.keys() & other.in_flight:
-            group.in_flight[number] = max(self.in_flight[number], other.in_flight[number], key=lambda f: f.commits)
+            group.in_flight[number] = max(
+                self.in_flight[number], other.in_flight[number], key=lambda f: f.commits
+            )
         group.loading = self.loading | other.loading
         return group
 

@@ -62,9 +62,14 @@ class Launch:
 
     def take_clusters(self, count: int) -> Array:
         """The next that have not started. A seed shuffles those that a GPU might start together."""
-        while len(self._shuffled) < count and (first := self.started + len(self._shuffled)) < self.shape.clusters:
+        while (
+            len(self._shuffled) < count
+            and (first := self.started + len(self._shuffled)) < self.shape.clusters
+        ):
             more = np.arange(first, min(self.shape.clusters, first + max(1, self.most_resident // 2)))
-            self._shuffled = np.concatenate([self._shuffled, self.random.permutation(more) if self.random else more])
+            self._shuffled = np.concatenate(
+                [self._shuffled, self.random.permutation(more) if self.random else more]
+            )
         taken, self._shuffled = self._shuffled[:count], self._shuffled[count:]
         self.started += len(taken)
         return taken

@@ -65,7 +65,9 @@ class Mbarriers:
     def initialise(self, offsets: Array, counts: Array, is_v1: bool, agent: Agent) -> None:
         for offset, count, lane in zip(offsets.tolist(), counts.tolist(), agent.lanes.tolist(), strict=True):
             if not 1 <= count <= MOST_COUNT[is_v1]:
-                raise self.fault(offset, lane, f"is given a count of {count}, and takes 1 to {MOST_COUNT[is_v1]}")
+                raise self.fault(
+                    offset, lane, f"is given a count of {count}, and takes 1 to {MOST_COUNT[is_v1]}"
+                )
             self.live[offset] = Barrier(offset, count, is_v1, agent.act.site, count, count)
         self._seal(offsets, agent, counts.astype(np.int64) | _SEAL)
         self._wave.launch.changes += 1
@@ -112,10 +114,14 @@ class Mbarriers:
     def _add_bytes(self, barrier: Barrier, count: int, lane: int, queue: str = "") -> None:
         barrier.bytes_due += count
         if abs(barrier.bytes_due) > _MOST_BYTES:
-            raise self.fault(barrier.offset, lane, f"would count {barrier.bytes_due} bytes, and holds {_MOST_BYTES}")
+            raise self.fault(
+                barrier.offset, lane, f"would count {barrier.bytes_due} bytes, and holds {_MOST_BYTES}"
+            )
         self._advance(barrier, lane, queue)
 
-    def arrive(self, barrier: Barrier, count: int, site: Site, lane: int, row: Row | None, queue: str = "") -> None:
+    def arrive(
+        self, barrier: Barrier, count: int, site: Site, lane: int, row: Row | None, queue: str = ""
+    ) -> None:
         if not 1 <= count <= MOST_COUNT[barrier.is_v1]:
             most = MOST_COUNT[barrier.is_v1]
             raise self.fault(barrier.offset, lane, f"gets an arrival of {count}, and takes 1 to {most}")
@@ -126,7 +132,12 @@ class Mbarriers:
         barrier.arrivals[site] += count
         self._pass_on(barrier, row)
         if timeline := self._wave.launch.timeline:
-            timeline.mark(self._wave.moment(lane >> 5, queue), "arrival", site, self._wave.shared.describe(barrier.offset))
+            timeline.mark(
+                self._wave.moment(lane >> 5, queue),
+                "arrival",
+                site,
+                self._wave.shared.describe(barrier.offset),
+            )
         self._advance(barrier, lane, queue)
 
     def _pass_on(self, barrier: Barrier, row: Row | None) -> None:
@@ -153,7 +164,11 @@ class Mbarriers:
         came = [f"{count} from {name(site)}" for site, count in barrier.arrivals.items()]
         arrivals = f"{barrier.arrivals.total()} of {barrier.arrivals.total() + barrier.pending} arrivals came"
         arrivals += f" ({', '.join(came)})" if came else ""
-        arrivals += f", and {barrier.pending} {'is' if barrier.pending == 1 else 'are'} missing" if barrier.pending else ""
+        arrivals += (
+            f", and {barrier.pending} {'is' if barrier.pending == 1 else 'are'} missing"
+            if barrier.pending
+            else ""
+        )
         notes = [f"it is in phase {barrier.phase}, with its count from {name(barrier.site)}: {arrivals}"]
         if barrier.expectations or barrier.copies:
             expected = [f"{name(site)} expects {count} bytes" for site, count in barrier.expectations.items()]
@@ -161,5 +176,7 @@ class Mbarriers:
                 f"the copy on {name(site)} brought {count}{what and ', '}{what}"
                 for (site, what), count in barrier.copies.items()
             ]
-            notes.append("; ".join([*(expected or ["nothing expects bytes"]), *(landed or ["no copy brought any"])]))
+            notes.append(
+                "; ".join([*(expected or ["nothing expects bytes"]), *(landed or ["no copy brought any"])])
+            )
         return notes

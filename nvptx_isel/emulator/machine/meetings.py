@@ -77,7 +77,13 @@ class NamedBarriers:
         wave.on_exit.append(self._after_exit)
 
     def arrive(
-        self, site: Site, lanes: Lanes, numbers: Array, counts: Array | None, blocks: bool, votes: Array | None
+        self,
+        site: Site,
+        lanes: Lanes,
+        numbers: Array,
+        counts: Array | None,
+        blocks: bool,
+        votes: Array | None,
     ) -> None:
         self._check(lanes, numbers, counts)
         if blocks and self._meet_at_once(lanes, numbers, counts, votes):
@@ -114,7 +120,9 @@ class NamedBarriers:
         is_wrong = (counts % WARP != 0) | (counts == 0) | (counts > self._wave.shape.cta_lanes)
         if is_wrong.any():
             most = self._wave.shape.cta_lanes
-            message = f"a barrier's count must be a multiple of 32 up to {most}, and this is {counts[is_wrong][0]}"
+            message = (
+                f"a barrier's count must be a multiple of 32 up to {most}, and this is {counts[is_wrong][0]}"
+            )
             raise lane_fault(self._wave, "run-barrier", message, lanes.ids[is_wrong.argmax()])
 
     def _meet_at_once(self, lanes: Lanes, numbers: Array, counts: Array | None, votes: Array | None) -> bool:
@@ -123,7 +131,9 @@ class NamedBarriers:
         ctas, number = lanes.ctas[starts], int(numbers[0])
         if wave.launch.timeline or wave.alive_counts[ctas].sum() != lanes.count or (numbers != number).any():
             return False
-        if counts is not None and ((counts != wave.shape.cta_lanes).any() or lanes.count != len(ctas) * counts[0]):
+        if counts is not None and (
+            (counts != wave.shape.cta_lanes).any() or lanes.count != len(ctas) * counts[0]
+        ):
             return False
         if self.open and any((cta, number) in self.open for cta in ctas.tolist()):
             return False
@@ -200,7 +210,9 @@ class ClusterBarriers:
     def arrive(self, site: Site, lanes: Lanes, is_relaxed: bool) -> None:
         wave, is_ahead = self._wave, self.arrivals[lanes.ids] > self.waits[lanes.ids]
         if is_ahead.any():
-            message = "this arrives on the cluster's barrier a second time, with no barrier.cluster.wait between"
+            message = (
+                "this arrives on the cluster's barrier a second time, with no barrier.cluster.wait between"
+            )
             raise lane_fault(wave, "run-barrier", message, lanes.ids[is_ahead.argmax()])
         self.arrivals[lanes.ids] += 1
         wave.launch.changes += 1

@@ -54,4 +54,6 @@ class Regions:
             return max(region.start - address, address - region.end)
 
         region = min(self._regions, key=gap)
-        return region if gap(region) < (REGION_SPAN // 2 if region.base >= FIRST_REGION else 1 << 16) else None
+        return (
+            region if gap(region) < (REGION_SPAN // 2 if region.base >= FIRST_REGION else 1 << 16) else None
+        )

@@ -96,7 +96,9 @@ class Scheduler:
             launch.instructions += block.instructions * len(group.lanes.starts)
             if launch.instructions > launch.max_instructions:
                 message = f"the run is past its limit of {launch.max_instructions:,} instructions, summed over warps"
-                raise Fault("run-limit", message, help=["look for a loop that never ends, or raise max_instructions"])
+                raise Fault(
+                    "run-limit", message, help=["look for a loop that never ends, or raise max_instructions"]
+                )
             for op in block.ops:
                 launch.steps += 1
                 if op.leaves:
@@ -153,7 +155,9 @@ class Scheduler:
             self._laps.pop(block, None)
             self._queue(group)
         elif self._is_idle(group, block):
-            is_alone = group.key not in self._ready and (group.key in self._asleep or group.key not in self.waiting)
+            is_alone = group.key not in self._ready and (
+                group.key in self._asleep or group.key not in self.waiting
+            )
             since = self._asleep.get(group.key, self.wave.launch.changes)
             self._queue(group, waits=True)
             if is_alone:
@@ -167,7 +171,11 @@ class Scheduler:
         if block.loop.polls == {"clock"}:
             return False
         values = [group.lanes.ids, *(group.regs[number] for number in block.loop.steering)]
-        laps, first, changes = self._laps.setdefault(block, {}), int(group.lanes.ids[0]), self.wave.launch.changes
+        laps, first, changes = (
+            self._laps.setdefault(block, {}),
+            int(group.lanes.ids[0]),
+            self.wave.launch.changes,
+        )
         last, laps[first] = laps.get(first), _Lap(changes, values)
         if not last or last.changes != changes or differ(last.values[0], values[0]):
             return False

@@ -29,7 +29,9 @@ class TensorMemory:
 
     def free_column(self, cta: int, count: int) -> int | None:
         starts = range(0, self.columns - count + 1, 32)
-        return next((start for start in starts if not self.is_allocated[cta, start : start + count].any()), None)
+        return next(
+            (start for start in starts if not self.is_allocated[cta, start : start + count].any()), None
+        )
 
     def check_request(self, lane: int, cta: int, count: int, is_exclusive: bool) -> None:
         most = self.columns if is_exclusive else 512
@@ -51,9 +53,13 @@ class TensorMemory:
 
     def release(self, ctas: Array, starts: Array, counts: Array, agent: Agent) -> None:
         """Freed columns lose their values."""
-        for position, (cta, start, count) in enumerate(zip(ctas, starts.tolist(), counts.tolist(), strict=True)):
+        for position, (cta, start, count) in enumerate(
+            zip(ctas, starts.tolist(), counts.tolist(), strict=True)
+        ):
             if start % 32 or count % 32 or not 0 < count <= self.columns - start:
-                message = f"this frees {count} columns at the address {start:#x}, which no allocation can have"
+                message = (
+                    f"this frees {count} columns at the address {start:#x}, which no allocation can have"
+                )
                 raise lane_fault(self._wave, "run-bounds", message, agent.lanes[position])
             rows, columns = np.arange(LANES)[None, :, None], np.arange(start, start + count, 4)[None, None]
             rubbish = [np.full((LANES * count // 4, 16), byte, np.uint8) for byte in (RUBBISH, TWIN_RUBBISH)]
@@ -65,7 +71,9 @@ class TensorMemory:
         for cta in ((self._wave.alive_counts == 0) & self.is_allocated.any(axis=1)).nonzero()[0].tolist():
             line = self._wave.launch.places.name(self._allocated_at[cta])
             message = f"the CTA ends, and has not freed the tensor memory that {line} allocated"
-            raise lane_fault(self._wave, "run-trap", message, lanes.ids[lanes.ctas == cta][0], help="run tcgen05.dealloc")
+            raise lane_fault(
+                self._wave, "run-trap", message, lanes.ids[lanes.ctas == cta][0], help="run tcgen05.dealloc"
+            )
 
     def runs(self, first_columns: Array, count: int) -> tuple[Array, int]:
         """Some neighbouring columns, as the starts of places and their width."""
@@ -75,7 +83,9 @@ class TensorMemory:
     def offsets(self, ctas: Array, rows: Array, columns: Array, width: int, agent: Agent) -> Array:
         """`rows` and `columns` broadcast to three axes, of which the first is for `ctas` and for the agent."""
         ctas = ctas[:, None, None]
-        is_inside = (columns + width <= self.columns) & self.is_allocated[ctas, np.minimum(columns, self.columns - 1)]
+        is_inside = (columns + width <= self.columns) & self.is_allocated[
+            ctas, np.minimum(columns, self.columns - 1)
+        ]
         if not is_inside.all() or rows.max() >= LANES:
             is_wrong, rows, columns = np.broadcast_arrays(~is_inside | (rows >= LANES), rows, columns)
             first = np.unravel_index(is_wrong.argmax(), is_wrong.shape)
@@ -94,4 +104,10 @@ class TensorMemory:
     def write(self, ctas: Array, rows: Array, columns: Array, width: int, agent: Agent, data: Data) -> None:
         offsets = self.offsets(ctas, rows, columns, width, agent)
         data = data.changed(lambda values: np.ascontiguousarray(values).view(np.uint8).reshape(-1, 4 * width))
-        write_piece(self._wave, Piece(self.store, ALL, offsets), 4 * width, agent.repeated(len(offsets) // len(ctas)), data)
+        write_piece(
+            self._wave,
+            Piece(self.store, ALL, offsets),
+            4 * width,
+            agent.repeated(len(offsets) // len(ctas)),
+            data,
+        )

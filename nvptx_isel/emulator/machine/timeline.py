@@ -52,8 +52,11 @@ class Timeline:
                 self._arrows.append((cause, moment))
 
     def as_json(self, places: Places, last_step: int) -> str:
-        unended = list(self._waits.values())[:MOST_EVENTS // 10]
-        slices = [*self._slices, *(_Slice(at, last_step + 1, "wait", site, "never ended") for at, site in unended)]
+        unended = list(self._waits.values())[: MOST_EVENTS // 10]
+        slices = [
+            *self._slices,
+            *(_Slice(at, last_step + 1, "wait", site, "never ended") for at, site in unended),
+        ]
         tracks = _Tracks()
         events = [
             {
@@ -68,7 +71,9 @@ class Timeline:
         ]
         for number, ends in enumerate(self._arrows):
             arrow = {"id": number, "cat": "arrival", "name": "ends the wait", "bp": "e"}
-            events += [{**tracks.at(end), **arrow, "ph": phase} for end, phase in zip(ends, "sf", strict=True)]
+            events += [
+                {**tracks.at(end), **arrow, "ph": phase} for end, phase in zip(ends, "sf", strict=True)
+            ]
         about = {"unit": "one step of the emulator, which predicts no speed", "dropped": self._dropped}
         return json.dumps({"traceEvents": [*tracks.names, *events], "otherData": about}) + "\n"
 

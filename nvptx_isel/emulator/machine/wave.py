@@ -58,13 +58,17 @@ class Wave:
     def shared_bounds(self, variable: Variable | None) -> tuple[int, int]:
         if variable is None or variable.space != "shared":
             return FIRST_SHARED, self.shared_end
-        return variable.offset, variable.offset + (self.shape.shared if variable.is_dynamic else variable.size)
+        return variable.offset, variable.offset + (
+            self.shape.shared if variable.is_dynamic else variable.size
+        )
 
     def _describe_shared(self, offset: int) -> str:
         cta, offset = divmod(offset, self.shared_stride)
         before = [one for one in self.launch.layout.shared if one.offset <= offset]
         variable = max(before, key=lambda one: one.offset, default=None)
-        place = f"byte {offset - variable.offset} of {variable.name}" if variable else f"shared address {offset}"
+        place = (
+            f"byte {offset - variable.offset} of {variable.name}" if variable else f"shared address {offset}"
+        )
         return f"{place} in {self.roster.cta_name(cta)}"
 
     def _describe_stack(self, offset: int) -> str:

@@ -46,11 +46,17 @@ class Placement:
         self._dynamic_start = aligned(self._static_end, max([16, *(one.align for one in dynamic)]))
         for one in dynamic:
             self.variables[id(one)] = Variable(one.name, "shared", self._dynamic_start, 0, is_dynamic=True)
-        self._bank_end = self._pack(self._parameters, aligned(self._pack(self._constants, CONSTANT_BANK), 256))
+        self._bank_end = self._pack(
+            self._parameters, aligned(self._pack(self._constants, CONSTANT_BANK), 256)
+        )
         if self._bank_end - CONSTANT_BANK > _MOST_CONSTANTS or len(self._globals) > _MOST_GLOBALS:
-            raise Fault("run-limit", f"{kernel.name} has more constants, parameters or variables than a GPU holds")
+            raise Fault(
+                "run-limit", f"{kernel.name} has more constants, parameters or variables than a GPU holds"
+            )
         for position, one in enumerate(self._globals):
-            self.variables[id(one)] = Variable(one.name, "global", FIRST_REGION + position * REGION_SPAN, one.size)
+            self.variables[id(one)] = Variable(
+                one.name, "global", FIRST_REGION + position * REGION_SPAN, one.size
+            )
 
     def _pack(self, declarations: list[Declaration], end: int) -> int:
         for one in declarations:

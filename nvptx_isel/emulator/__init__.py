@@ -1,0 +1,6 @@
+"""Run PTX on the CPU. docs/reference/run.md is its manual."""
+
+from .host.tensor_map import TensorMap
+from .running import KernelFault, Run, run
+
+__all__ = ["KernelFault", "Run", "TensorMap", "run"]

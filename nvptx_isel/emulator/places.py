@@ -1,0 +1,81 @@
+"""Point a fault at the user's own line: the front end's source, else the IR, else the PTX."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+from ..diagnostics import CompileError, Diagnostic, Frame, Line, about_file, about_line, own_frame
+from ..inputs import read_file
+from ..ptx.module import Module
+from ..reports.ir_lines import IrLines
+from .base.faults import Fault, Site
+
+
+class SourcePlaces:
+    def __init__(self, module: Module, name: str, find_ir_lines: Callable[[], IrLines] | None = None) -> None:
+        self._module, self._name, self._find_ir_lines = module, name, find_ir_lines
+
+    @cached_property
+    def _ir_lines(self) -> IrLines | None:
+        return self._find_ir_lines() if self._find_ir_lines else None
+
+    def _frames(self, site: Site) -> list[Frame]:
+        files = self._module.files
+        return [
+            Frame(".", files[file], line)
+            for file, line, _ in site.statement.location
+            if file in files and line
+        ]
+
+    def _report(self, site: Site, fault: Fault) -> Diagnostic:
+        code, message, notes, frames = fault.code, fault.message, list(fault.notes), self._frames(site)
+        if frames:
+            notes.append(
+                f"the instruction is {site.opcode}, on line {self._ptx_line(site).number} of the PTX"
+            )
+            diagnostic = _on_source(site, frames, code, message)
+            return replace(diagnostic, notes=(*notes, *diagnostic.notes), help=tuple(fault.help))
+        span = self._ir_lines and self._ir_lines.span(site.function, site.number)
+        if self._ir_lines and span:
+            return self._ir_lines.module.report(code, message, span, notes=notes, help=fault.help)
+        return about_line(self._ptx_line(site), code, message, notes=notes, help=fault.help)
+
+    def _ptx_line(self, site: Site) -> Line:
+        number, column, text = self._module.line_at(site.statement.start)
+        return Line(self._name, number, text, column, len(site.opcode))
+
+    def name(self, site: Site) -> str:
+        if own := own_frame(self._frames(site)):
+            return f"{os.path.basename(own.file)}:{own.line}"
+        found = self._report(site, Fault("run-trap", ""))
+        if found.source_file:
+            return f"{os.path.basename(found.source_file)}:{found.source_line}"
+        is_ptx_of_ir = self._find_ir_lines and found.file == self._name
+        return f"line {found.line} of the PTX" if is_ptx_of_ir else f"line {found.line}"
+
+    def diagnostic(self, fault: Fault) -> Diagnostic:
+        if fault.site:
+            return self._report(fault.site, fault)
+        return about_file(self._name, fault.code, fault.message, notes=fault.notes, help=fault.help)
+
+
+def _on_source(site: Site, frames: list[Frame], code: str, message: str) -> Diagnostic:
+    own = own_frame(frames)
+    assert own
+    text = _source_line(own)
+    column = next(column for _, line, column in site.statement.location if line == own.line)
+    column = max(column, len(text) - len(text.lstrip()) + 1)
+    diagnostic = about_line(Line(own.file, own.line, text, column, 1), code, message, frames=frames)
+    if len(frames) == 1:
+        diagnostic = replace(diagnostic, notes=())
+    return diagnostic if text else replace(diagnostic, excerpt=None, underline=None)
+
+
+def _source_line(frame: Frame) -> str:
+    """Nothing, if the file is not on this machine."""
+    try:
+        data = read_file(frame.file, frame.file) if os.path.isfile(frame.file) else b""
+    except CompileError:
+        return ""
+    return b"".join(data.splitlines()[frame.line - 1 : frame.line]).decode("utf-8-sig", "replace")
