@@ -9,6 +9,7 @@ RUN_INSTRUCTIONS = 5_000_000
 RUN_INSTRUCTIONS_PER_WARP = 50_000
 """A run may take their sum, unless it is given another budget."""
 RUN_MEMORY = 4 << 30
+MAX_LAUNCH_BYTES = 1 << 20
 
 MAX_TABLE_BYTES = 1 << 20
 MAX_FORMS = 50_000

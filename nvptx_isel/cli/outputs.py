@@ -43,7 +43,7 @@ def is_in_place(file: str, destination: str) -> bool:
     return identity is not None and identity == _identity(destination, 1)
 
 
-def protect(read: Iterable[str], destinations: Iterable[str]) -> None:
+def protect(read: Iterable[str], destinations: Iterable[str], advice: str = "choose another -o") -> None:
     """Refuse to write to a file that is read, or twice to one file, under whatever names."""
     taken = {_identity(file, 0): "on standard input" if file == STANDARD else file for file in read}
     written: dict[tuple[int, int], str] = {}
@@ -52,9 +52,9 @@ def protect(read: Iterable[str], destinations: Iterable[str]) -> None:
         if identity is None:
             continue
         if identity in taken:
-            raise usage_error(f"the output would overwrite the input {taken[identity]}", "choose another -o")
+            raise usage_error(f"the output would overwrite the input {taken[identity]}", advice)
         if identity in written:
-            raise usage_error(f"{written[identity]} and {destination} are one file", "choose another -o")
+            raise usage_error(f"{written[identity]} and {destination} are one file", advice)
         written[identity] = destination
 
 

@@ -1,4 +1,4 @@
-"""Print diagnostics, and a batch's progress, to standard error."""
+"""Print diagnostics, and progress, to standard error."""
 
 import json
 import os
@@ -63,14 +63,14 @@ class Reporter:
             self.write(as_json(diagnostics=self._held, **self._members))
 
     @contextmanager
-    def progress(self, total: int) -> Iterator[Callable[[], None]]:
-        """Gives a function to call after each file."""
-        if total < 2 or self.is_json or not os.isatty(2):
-            yield lambda: None
+    def progress(self, label: str, is_wanted: bool = True) -> Iterator[Callable[[int, int], None]]:
+        """Gives a function to tell how much is done, and of how much."""
+        if not is_wanted or self.is_json or not os.isatty(2):
+            yield lambda done, total: None
             return
         from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-        columns = "Compiling", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+        columns = label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
         with Progress(*columns, console=self._console, transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task("", total=total)
-            yield lambda: bar.advance(task)
+            task = bar.add_task("", total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)

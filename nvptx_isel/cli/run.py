@@ -48,6 +48,10 @@ def run(argv: Sequence[str]) -> int:
             from .tests import run_tests, update_tests  # This loads the test runner.
 
             status = (run_tests if arguments.test else update_tests)(arguments, reporter)
+        elif arguments.run is not None:
+            from .launching import launch  # This loads NumPy.
+
+            status = launch(arguments, options, reporter, _inputs(arguments), _read)
         elif arguments.explain:
             from .reports import report_modules
 
@@ -118,11 +122,11 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
         from .batch import in_order  # This loads multiprocessing.
 
         outcomes = in_order(work, len(files), jobs, lost)
-    with reporter.progress(len(files)) as advance:
-        for outcome in outcomes:
+    with reporter.progress("Compiling", len(files) > 1) as show_progress:
+        for done, outcome in enumerate(outcomes, 1):
             reporter.show(outcome.diagnostics)
             failed |= outcome.failed
-            advance()
+            show_progress(done, len(files))
     return int(failed)
 
 

@@ -72,8 +72,13 @@ class Settings:
         if self.max_instructions is not None:
             whole_number("max_instructions", self.max_instructions, 1)
         off = read_warnings(self.ignore)
-        checks = (code not in off for code in ("run-race", "run-proxy-fence", "run-uninitialised"))
-        object.__setattr__(self, "wanted", Wanted(*checks, strict=self.strict and "run-strict" not in off))
+        wanted = Wanted(
+            races="run-race" not in off,
+            proxy_fences="run-proxy-fence" not in off,
+            uninitialised="run-uninitialised" not in off,
+            strict=self.strict and "run-strict" not in off,
+        )
+        object.__setattr__(self, "wanted", wanted)
 
 
 @dataclass(frozen=True)
@@ -149,8 +154,8 @@ def _kernel_name(module: Module, wanted: str | None) -> str:
             "the program has several kernels", f"name one as kernel: {listed(names[:20], 'or')}"
         )
     if wanted is not None and wanted not in names:
-        advice = did_you_mean(str(wanted), names) or [f"it has {listed(names[:20])}"]
-        raise usage_error(f"the program has no kernel {wanted!r}", *advice)
+        hints = did_you_mean(str(wanted), names) or [f"it has {listed(names[:20])}"]
+        raise usage_error(f"the program has no kernel {wanted!r}", *hints)
     return wanted or names[0]
 
 

@@ -55,6 +55,9 @@ class Arguments(argparse.Namespace):
     upgrade: bool
     test: bool
     update_checks: bool
+    run: str | None
+    seed: int | None
+    timeline: str | None
 
 
 class _Parser(argparse.ArgumentParser):
@@ -154,6 +157,7 @@ def parse(argv: Sequence[str]) -> Arguments:
     if arguments.jobs < 1:
         raise usage_error(f"-j takes a positive number, not {arguments.jobs}")
     _check_mode(arguments)
+    _check_run(arguments)
     if arguments.mcpu == "help" or "help" in arguments.mattr:
         arguments.mcpu, arguments.mattr, arguments.files, arguments.targets = None, [], [], True
     return arguments
@@ -177,6 +181,17 @@ def _check_mode(arguments: Arguments) -> None:
             raise usage_error(f"{mode} does not go with {other}")
         if not arguments.files or "-" in arguments.files:
             raise usage_error(f"{mode} takes the names of files or folders")
+
+
+def _check_run(arguments: Arguments) -> None:
+    if arguments.run is None and (arguments.seed is not None or arguments.timeline is not None):
+        raise usage_error("--seed and --timeline go with --run")
+    if arguments.run is not None and (arguments.output or arguments.MD or arguments.MF or arguments.upgrade):
+        raise usage_error("--run does not go with -o, -MD or --upgrade", "the launch file says what to save")
+    if (arguments.seed or 0) < 0:
+        raise usage_error(f"--seed takes a number of at least 0, not {arguments.seed}")
+    if arguments.run is not None and len(arguments.files) > 1:
+        raise usage_error("--run takes one module")
 
 
 def wants_json(argv: Sequence[str]) -> bool:

@@ -1,6 +1,7 @@
 """Which instruction of the IR each instruction of the PTX comes from.
 
-The module is compiled once more, with a line table whose lines number its instructions. Only a report needs that.
+The module is compiled once more, with a line table whose lines number its instructions. Only a report needs
+that.
 """
 
 from dataclasses import replace
@@ -65,7 +66,7 @@ class IrLines:
         runs = (
             [(0, 0, len(plain))]
             if opcodes[0] == opcodes[1]
-            else SequenceMatcher(None, *opcodes).get_matching_blocks()
+            else SequenceMatcher(None, opcodes[0], opcodes[1]).get_matching_blocks()
         )
         lines, files = dict[int, int](), self._marked.files
         for ours, theirs, count in runs:

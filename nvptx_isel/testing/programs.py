@@ -54,7 +54,7 @@ def command(stage: Stage, scratch: Path) -> list[str]:
         check_written(arguments.output, scratch)
         check_written(arguments.MF, scratch)
         reaches_out = [arguments.ptxas, arguments.ptxas_options, arguments.upgrade]
-        reaches_out += [arguments.test, arguments.update_checks]
+        reaches_out += [arguments.test, arguments.update_checks, arguments.run]
         if any(reaches_out) or any(word.startswith("@") for word in stage.words):
             raise Skipped("one of its options could write files or start other programs")
         return [*_PYTHON, "-m", "nvptx_isel", *_our_words(stage)]

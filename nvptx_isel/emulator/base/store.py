@@ -1,7 +1,7 @@
 """A stretch of memory.
 
-Memory that starts out unwritten is held twice, with other rubbish in each copy. Whatever is computed from it is
-computed twice too, and a value depends on unwritten memory exactly where its twin differs.
+Memory that starts out unwritten is held twice, with other rubbish in each copy. Whatever is computed from it
+is computed twice too, and a value depends on unwritten memory exactly where its twin differs.
 """
 
 from collections.abc import Callable

@@ -18,5 +18,4 @@ def swizzled(addresses: Array, span: int, atom: str = "16B") -> Array:
         flips = (lines & 3) << 5
     else:
         flips = (lines & 3) << 5 | (lines & 1) << 3
-    moved: Array = addresses ^ flips
-    return moved
+    return addresses ^ flips

@@ -1,4 +1,7 @@
-"""The 128 bytes of a tensor map. Triton writes some of them itself, so the tiled fields lie where a GPU has them."""
+"""The 128 bytes of a tensor map.
+
+Triton writes some of them itself, so the tiled fields lie where a GPU has them.
+"""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -41,7 +44,8 @@ ATOMS = "16B", "32B", "32B_flip_8B", "64B"
 INTERLEAVES = 0, 16, 32
 MODES = "tile", "im2col", "im2col::w", "im2col::w::128"
 
-# The first bit and the width. A field with a value for each dimension repeats. From bit 640 the layout is our own.
+# The first bit and the width. A field with a value for each dimension repeats. From bit 640 the layout is our
+# own.
 _FIELDS = {
     "address": (0, 64),
     "im2col": (64, 1),

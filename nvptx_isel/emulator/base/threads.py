@@ -145,8 +145,7 @@ class Lanes:
     @cached_property
     def bits(self) -> Array:
         """For each warp, the mask of its lanes that are here."""
-        masks: Array = np.bitwise_or.reduceat(1 << self.in_warp, self.starts)
-        return masks
+        return np.bitwise_or.reduceat(1 << self.in_warp, self.starts)
 
     @property
     def has_full_warps(self) -> bool:

@@ -1,1 +1,4 @@
-"""Find races and missing fences. The machine tells of each access, release and acquire, and this orders them."""
+"""Find races and missing fences.
+
+The machine tells of each access, release and acquire, and this orders them.
+"""

@@ -1,7 +1,7 @@
 """The vector clocks of one wave.
 
-Each warp has a row. Each queue in its cluster has a column, which holds the tick up to which the warp is ordered
-after that queue's accesses. A warp's own column says when its lanes last met.
+Each warp has a row. Each queue in its cluster has a column, which holds the tick up to which the warp is
+ordered after that queue's accesses. A warp's own column says when its lanes last met.
 """
 
 import numpy as np
@@ -52,8 +52,7 @@ class Clocks:
         return self.blocks[queue, barrier]
 
     def columns(self, queue: Queue, warps: Array) -> Array:
-        columns: Array = self.block(queue).start + warps % self.shape.cluster_warps
-        return columns
+        return self.block(queue).start + warps % self.shape.cluster_warps
 
     def published(self, warps: Array, tick: int) -> Array:
         """Copies of some rows, which also cover all that the warps themselves have done."""
@@ -96,5 +95,4 @@ class Groups:
         """For each warp, the tick that a wait covers if it leaves some groups pending."""
         numbers = self._commits[lanes.ids] - min(pending, _MOST_GROUPS - 1) - 1
         ticks = np.where(numbers >= 0, self._closed[lanes.ids, numbers % _MOST_GROUPS], 0)
-        latest: Array = np.maximum.reduceat(ticks, lanes.starts)
-        return latest
+        return np.maximum.reduceat(ticks, lanes.starts)

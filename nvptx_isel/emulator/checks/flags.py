@@ -1,8 +1,8 @@
 """Order that passes through atomics and flags.
 
-A vector clock across clusters would grow with the square of the grid. So each release is kept as a node, linked to
-the one that it continues, and an acquire only notes the node that it saw. The links are followed when two accesses
-conflict and the clocks do not order them, which is rare.
+A vector clock across clusters would grow with the square of the grid. So each release is kept as a node,
+linked to the one that it continues, and an acquire only notes the node that it saw. The links are followed
+when two accesses conflict and the clocks do not order them, which is rare.
 """
 
 from bisect import bisect_right

@@ -53,8 +53,7 @@ class Order(Observer):
         return self._groups[family]
 
     def _warpgroups(self, warps: Array) -> Array:
-        firsts: Array = warps - warps % self.shape.cta_warps % 4
-        return firsts
+        return warps - warps % self.shape.cta_warps % 4
 
     def _view(self, queue: Queue, warps: Array) -> Array:
         """What work is ordered after when some warps issue it."""

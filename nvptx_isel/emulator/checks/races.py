@@ -129,8 +129,7 @@ class Checker(Order):
             is_unknown |= (self.history.threads(earlier) // each != self._threads(agent) // each) & (
                 earlier != 0
             )
-        unknown: Array = is_unknown.nonzero()[0]
-        return unknown
+        return is_unknown.nonzero()[0]
 
     def _unordered(self, conflict: Conflict) -> Array:
         return self._unknown(conflict.store, conflict.earlier, conflict.agent, conflict.agent.plane)
@@ -196,8 +195,7 @@ class Checker(Order):
 
     def _is_in(self, queue: Queue, stamps: Array) -> Array:
         columns = self.clocks.blocks.get((queue, 0), slice(0, 0))
-        is_in: Array = (column_of(stamps) >= columns.start) & (column_of(stamps) < columns.stop)
-        return is_in
+        return (column_of(stamps) >= columns.start) & (column_of(stamps) < columns.stop)
 
     def _warn(self, conflict: Conflict, index: Index, practice: wording.Practice) -> None:
         conflict = conflict.at(index)

@@ -66,8 +66,7 @@ class Trail:
     def record(self, cells: Array, stamps: Array) -> Array:
         """Gives the positions of those that a later one of the same cell has displaced."""
         self._last[cells] = stamps
-        displaced: Array = (self.last(cells) != stamps).nonzero()[0]
-        return displaced
+        return (self.last(cells) != stamps).nonzero()[0]
 
     def spill(self, cells: Array, stamps: Array) -> None:
         if not len(cells):

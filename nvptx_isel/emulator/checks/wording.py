@@ -46,8 +46,12 @@ NO_PROXY_FENCE = Practice(
 
 _COMPLETIONS = {
     Queue.COPY: "run cp.async.commit_group and a cp.async.wait_group that covers the copy",
-    Queue.BULK_READ: "run cp.async.bulk.commit_group and a cp.async.bulk.wait_group.read that covers the copy",
-    Queue.BULK_WRITE: "run cp.async.bulk.commit_group and a cp.async.bulk.wait_group, without .read, that covers it",
+    Queue.BULK_READ: (
+        "run cp.async.bulk.commit_group and a cp.async.bulk.wait_group.read that covers the copy"
+    ),
+    Queue.BULK_WRITE: (
+        "run cp.async.bulk.commit_group and a cp.async.bulk.wait_group, without .read, that covers it"
+    ),
     Queue.MAP: "wait for the copy, or run cp.async.bulk.commit_group and cp.async.bulk.wait_group.read 0",
     Queue.SIGNAL: "wait for the phase of the mbarrier that the copy completes on",
     Queue.WGMMA: "run wgmma.commit_group and a wgmma.wait_group that covers the product",
@@ -57,9 +61,15 @@ _COMPLETIONS = {
     Queue.ST: "run tcgen05.wait::st",
 }
 _FENCES = {
-    Plane.SHARED_PROXY: "have the writer run fence.proxy.async.shared::cta before it meets the thread that issues this",
-    Plane.GLOBAL_PROXY: "have the writer run fence.proxy.async.global before it meets the thread that issues this",
-    Plane.MAP_RELEASED: "have the writer run fence.proxy.tensormap::generic.release, or use tensormap.cp_fenceproxy",
+    Plane.SHARED_PROXY: (
+        "have the writer run fence.proxy.async.shared::cta before it meets the thread that issues this"
+    ),
+    Plane.GLOBAL_PROXY: (
+        "have the writer run fence.proxy.async.global before it meets the thread that issues this"
+    ),
+    Plane.MAP_RELEASED: (
+        "have the writer run fence.proxy.tensormap::generic.release, or use tensormap.cp_fenceproxy"
+    ),
     Plane.MAP_ACQUIRED: "run fence.proxy.tensormap::generic.acquire on the map before this copy",
 }
 
@@ -96,7 +106,10 @@ def _meeting(history: History, conflict: Conflict, first: _Side, second: _Side) 
     if first.thread // WARP == second.thread // WARP:
         return "have the lanes meet at bar.warp.sync"
     if first.thread // shape.cta_lanes == second.thread // shape.cta_lanes:
-        return "have the warps meet at bar.sync, or at an mbarrier that the first arrives on and the second waits for"
+        return (
+            "have the warps meet at bar.sync, or at an mbarrier that the first "
+            "arrives on and the second waits for"
+        )
     if first.thread // shape.cluster_lanes == second.thread // shape.cluster_lanes:
         return "have the CTAs meet at barrier.cluster, or at an mbarrier"
     return "have one CTA release a flag at .gpu scope and the other acquire it, or make both accesses atomic"

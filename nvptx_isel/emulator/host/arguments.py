@@ -31,7 +31,7 @@ class _Span:
 
 def bytes_at(address: int, count: int) -> Array:
     """Its owner must outlive the result."""
-    return np.frombuffer((ctypes.c_uint8 * count).from_address(address), np.uint8)
+    return np.frombuffer(memoryview((ctypes.c_uint8 * count).from_address(address)), np.uint8)
 
 
 def _spans(arrays: dict[int, Array]) -> list[_Span]:

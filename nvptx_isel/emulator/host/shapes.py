@@ -65,7 +65,10 @@ def shape_of(
         raise usage_error(f"a block of this kernel has at most {most_threads} threads, not {shape.threads}")
     most_ctas = min([chip.cluster, *directives.get("maxclusterrank", ())])
     if shape.cluster_ctas > most_ctas:
-        message = f"a cluster of this kernel has at most {most_ctas} CTAs on {kernel.target}, not {shape.cluster_ctas}"
+        message = (
+            f"a cluster of this kernel has at most {most_ctas} CTAs on {kernel.target}, "
+            f"not {shape.cluster_ctas}"
+        )
         raise usage_error(message)
     if "explicitcluster" in directives and not shape.is_cluster_explicit:
         raise usage_error("the kernel must be launched with a cluster", "give cluster")
@@ -74,6 +77,9 @@ def shape_of(
         raise usage_error(message, "grid counts CTAs")
     needed = kernel.layout.shared_end(shape.shared) - FIRST_SHARED
     if needed > chip.shared:
-        message = f"the launch needs {needed:,} bytes of shared memory, and a CTA of {kernel.target} has {chip.shared:,}"
+        message = (
+            f"the launch needs {needed:,} bytes of shared memory, "
+            f"and a CTA of {kernel.target} has {chip.shared:,}"
+        )
         raise usage_error(message)
     return shape

@@ -64,6 +64,12 @@ class TensorMap:
         """On an array of N, (D, H,) W, C. The two modes of W alone take corners of one number."""
         self = cls.__new__(cls)
         self._describe(array, fields)
+        self._put_walk(pixels, channels, lower, upper, mode)
+        return self
+
+    def _put_walk(
+        self, pixels: int, channels: int, lower: Sequence[int], upper: Sequence[int], mode: str
+    ) -> None:
         if self._rank < 3:
             raise usage_error(f"an im2col map needs an array of 3 to 5 dimensions, not {self._rank}")
         wide = _position("mode", mode, ("im2col", "w", "w128"))
@@ -83,7 +89,6 @@ class TensorMap:
         self._bits.put("wide", wide)
         self._bits.put("pixels", whole_number("pixels", pixels, 1, 1024))
         self._put_box([whole_number("channels", channels, 1, 256)])
-        return self
 
     def encode(self, address: int) -> bytes:
         """The map, for an array at that address."""
@@ -127,12 +132,12 @@ class TensorMap:
         for axis, step in enumerate(_numbers("element_strides", steps, self._rank, 1, 8)):
             self._bits.put("step", step, axis)
 
+    def _geometry(self) -> tuple[Sequence[int], Sequence[int]]:
+        """The shape, and the strides in bytes."""
+        return self.array.shape, self.array.strides
+
     def _put_dimensions(self) -> None:
-        sizes, strides, unit = (
-            list(self.array.shape[::-1]),
-            list(self.array.strides[::-1]),
-            self.array.itemsize,
-        )
+        (sizes, strides), unit = (list(reversed(one)) for one in self._geometry()), self.array.itemsize
         if self._interleave:
             if not sizes or sizes[0] * unit != self._interleave or strides[0] != unit:
                 raise usage_error(
@@ -154,7 +159,10 @@ class TensorMap:
         alignment = 32 if self._interleave == 32 or self._element.payload < 16 else 16
         for axis, (size, stride) in enumerate(zip(sizes[1:], strides[1:], strict=True)):
             if size > 1 and (stride % alignment or not 0 <= stride < 1 << 40):
-                message = f"each stride of a tensor map must be a multiple of {alignment} bytes, and one is {stride}"
+                message = (
+                    f"each stride of a tensor map must be a multiple of {alignment} bytes, "
+                    f"and one is {stride}"
+                )
                 raise usage_error(message, "pad the rows of the array, and pass a slice of it")
             self._bits.put_stride(max(0, stride), axis)
 

@@ -59,7 +59,7 @@ def _atomic(reader: Reader) -> None:
         for piece in pieces:
             if piece.store.space == "local":
                 message = "an atomic operation cannot be on the thread's stack"
-                raise lane_fault(wave, "run-bounds", message, agent.lanes[piece.index][0])
+                raise lane_fault(wave, "run-bounds", message, agent.lanes[piece.chosen][0])
             is_flushed = found.type == "f32" and piece.store.space == "global" and not keeps_subnormals
             parts.append(
                 update(wave, piece, found.size, agent, Reduction(operation, found.type, is_flushed), values)

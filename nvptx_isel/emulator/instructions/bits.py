@@ -58,8 +58,7 @@ def _shift(function: Callable[..., Array], reader: Reader) -> None:
 
 
 def _joined(low: Array, high: Array) -> Array:
-    both: Array = high.astype(np.uint64) << 32 | low
-    return both
+    return high.astype(np.uint64) << 32 | low
 
 
 def _limited(reader: Reader) -> Callable[[Array], Array]:
@@ -78,8 +77,7 @@ def _funnel(reader: Reader) -> None:
 
 
 def _ones(count: Array, like: Array) -> Array:
-    ones: Array = (np.ones(1, like.dtype) << _amount(count, like)) - 1
-    return ones
+    return (np.ones(1, like.dtype) << _amount(count, like)) - 1
 
 
 def _extract(a: Array, position: Array, length: Array) -> Array:
@@ -95,8 +93,7 @@ def _extract(a: Array, position: Array, length: Array) -> Array:
 def _insert(a: Array, b: Array, position: Array, length: Array) -> Array:
     shift = _amount(position & 0xFF, a)
     mask = _ones(length & 0xFF, a) << shift
-    inserted: Array = b & ~mask | a << shift & mask
-    return inserted
+    return b & ~mask | a << shift & mask
 
 
 def _bit_length(a: Array) -> Array:
@@ -154,7 +151,7 @@ def _permute(reader: Reader) -> None:
     def permuted(a: Array, b: Array, selector: Array) -> Array:
         if selectors:
             selector = np.array(selectors, np.uint32)[selector & 3]
-        result = np.zeros(1, np.uint32)
+        result: Array = np.zeros(1, np.uint32)
         for position in range(4):
             choice = selector >> 4 * position
             is_high = choice & 4 != 0

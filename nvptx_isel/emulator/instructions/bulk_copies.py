@@ -94,7 +94,10 @@ def _to_shared(reader: Reader, space: str, source_space: str, act: Act, reductio
 
 
 def _within_margins(group: Group, chunks: Array, firsts: Array, ends: Array, agent: Agent) -> Data:
-    """`.ignore_oob` reads only from a first byte to an end, counted from each chunk. The rest gets any value."""
+    """`.ignore_oob` reads only from a first byte to an end, counted from each chunk.
+
+    The rest gets any value.
+    """
     check_alignment(group.wave, chunks, _CHUNK, agent.lanes, "the source of a bulk copy")
     is_read = (np.arange(_CHUNK) >= firsts[:, None]) & (np.arange(_CHUNK) < ends[:, None])
     rows, places = is_read.nonzero()

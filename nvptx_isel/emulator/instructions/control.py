@@ -87,7 +87,7 @@ def _result(reader: Reader, text: str) -> Slot:
 def _call(reader: Reader) -> None:
     reader.take("uni")
     first = int(bool(reader.items) and reader.items[0].kind == "(")
-    callee, site, linker = reader.value(first, "u64"), reader.site, reader.names.linker
+    callee, linker = reader.value(first, "u64"), reader.names.linker
     lists = [item.values for item in reader.items[first + 1 :] if item.kind == "("]
     arguments = [_argument(reader, text) for text in (lists[0] if lists else ())]
     results = tuple(_result(reader, text) for text in (reader.items[0].values if first else ()))

@@ -19,8 +19,7 @@ _NARROW = {"u2": 2, "s2": 2, "u4": 4, "s4": 4, "u8": 8, "s8": 8, "u16": 16, "s16
 
 def _clamped(values: Array, type_: str) -> Array:
     theirs, ours = np.iinfo(DTYPES[type_]), np.iinfo(values.dtype)
-    clipped: Array = values.clip(max(theirs.min, ours.min), min(theirs.max, ours.max))
-    return clipped
+    return values.clip(max(theirs.min, ours.min), min(theirs.max, ours.max))
 
 
 def _to_integer(values: Array, source: str, type_: str) -> Array:
@@ -83,8 +82,7 @@ def _convert(reader: Reader) -> None:
     result = _float_result(reader, type_, mode, is_flushed)
 
     def pair(upper: Array, lower: Array) -> Array:
-        both: Array = result(value(upper)).astype(DTYPES[type_]) << _half_bits(type_) | result(value(lower))
-        return both
+        return result(value(upper)).astype(DTYPES[type_]) << _half_bits(type_) | result(value(lower))
 
     if source.endswith("x2"):
         reader.simple(lambda a: pair(*_halves(source, a)), type_, source)
@@ -103,8 +101,7 @@ def _pack(reader: Reader) -> None:
         upper, lower = (
             one.clip(lowest, lowest + (1 << bits) - 1).view(np.uint32) & (1 << bits) - 1 for one in (a, b)
         )
-        both: Array = upper << bits | lower | rest << 2 * bits
-        return both
+        return upper << bits | lower | rest << 2 * bits
 
     reader.simple(packed, "b32", "s32", "s32", *([reader.need("b32")] if bits < 16 else []))
 

@@ -1,7 +1,7 @@
 """How a warp's registers hold matrices, and `ldmatrix`, `stmatrix` and `movmatrix`.
 
-Lane 4g + t has row g, and the t-th of four runs of neighbouring elements. Registers come as rows, with a column for
-each lane.
+Lane 4g + t has row g, and the t-th of four runs of neighbouring elements. Registers come as rows, with a
+column for each lane.
 """
 
 from typing import NamedTuple
@@ -57,7 +57,7 @@ def widened(chunks: Array, bits: int) -> Array:
 
 
 class _Matrices(NamedTuple):
-    count: int
+    matrices: int
     rows: int
     """In memory, of 16 bytes each."""
     size: int
@@ -66,22 +66,23 @@ class _Matrices(NamedTuple):
 
     @property
     def registers(self) -> int:
-        return self.count * self.rows // 8
+        return self.matrices * self.rows // 8
 
     def places(self, group: Group, address: Address, act: Act) -> tuple[Array, Agent]:
         """The first lanes of a warp each give a row."""
-        index = (group.lanes.in_warp < self.count * self.rows).nonzero()[0]
+        index = (group.lanes.in_warp < self.matrices * self.rows).nonzero()[0]
         return address.of(group)[index], group.wave.checker.agent(act, group.lanes).at(index)
 
     def to_registers(self, chunks: Array) -> Array:
-        elements = chunks.view(UNSIGNED[self.size]).reshape(-1, self.count, self.rows, 16 // self.size)
+        elements = chunks.view(UNSIGNED[self.size]).reshape(-1, self.matrices, self.rows, 16 // self.size)
         words = np.ascontiguousarray(elements.swapaxes(2, 3) if self.is_transposed else elements).view(
             np.uint32
         )
         return words.reshape(-1, self.registers, WARP).swapaxes(0, 1).reshape(self.registers, -1)
 
     def to_memory(self, registers: Array) -> Array:
-        words = np.ascontiguousarray(registers.reshape(self.count, -1, WARP).swapaxes(0, 1))
+        words = np.ascontiguousarray(registers.reshape(self.matrices, -1, WARP).swapaxes(0, 1))
+        elements: Array
         if self.size == 1:  # A register has two columns of row g, and then of row g + 8.
             elements = words.view(np.uint8).reshape(-1, 8, 4, 2, 2).transpose(0, 2, 4, 3, 1)
         else:

@@ -25,13 +25,11 @@ def _widened(a: Array) -> Array:
 
 
 def _saturated(a: Array) -> Array:
-    clipped: Array = a.clip(-(1 << 31), (1 << 31) - 1).astype(np.int32)
-    return clipped
+    return a.clip(-(1 << 31), (1 << 31) - 1).astype(np.int32)
 
 
 def _wide_product(a: Array, b: Array) -> Array:
-    product: Array = _widened(a) * _widened(b)
-    return product
+    return _widened(a) * _widened(b)
 
 
 def _high_product(a: Array, b: Array) -> Array:
@@ -127,13 +125,11 @@ def _multiply_add(reader: Reader) -> None:
 
 def _remainder(a: Array, b: Array) -> Array:
     """A division by zero has no defined result. Both of its results have all bits set."""
-    remainder: Array = np.where(b == 0, ~b, np.fmod(a, b))
-    return remainder
+    return np.where(b == 0, ~b, np.fmod(a, b))
 
 
 def _quotient(a: Array, b: Array) -> Array:
-    quotient: Array = np.where(b == 0, ~b, a // b if a.dtype.kind == "u" else (a - np.fmod(a, b)) // b)
-    return quotient
+    return np.where(b == 0, ~b, a // b if a.dtype.kind == "u" else (a - np.fmod(a, b)) // b)
 
 
 def _same_type(function: Callable[..., Array], arity: int, reader: Reader) -> None:

@@ -65,7 +65,10 @@ def _replace(reader: Reader) -> None:
         is_wrong = (values < least) | (values > most) | (values % 16 != 0) & (field == "stride")
         if is_wrong.any():
             multiple = ", in steps of 16" if field == "stride" else ""
-            message = f"a tensor map's .{word} is from {least} to {most}{multiple}, and is given {values[is_wrong][0]}"
+            message = (
+                f"a tensor map's .{word} is from {least} to {most}{multiple}, "
+                f"and is given {values[is_wrong][0]}"
+            )
             raise access.lane_fault(wave, "run-tensor-map", message, group.lanes.ids[is_wrong.argmax()])
 
         def replace(rows: Array) -> Array:

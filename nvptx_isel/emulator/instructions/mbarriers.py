@@ -41,7 +41,10 @@ def barrier_offsets(
         not is_cluster
         and (is_remote := ranks != lanes // wave.shape.cta_lanes % wave.shape.cluster_ctas).any()
     ):
-        message = f"this form reaches only its own CTA's mbarriers, and the address is of rank {ranks[is_remote][0]}"
+        message = (
+            "this form reaches only its own CTA's mbarriers, "
+            f"and the address is of rank {ranks[is_remote][0]}"
+        )
         advice = "only an arrival can be on a peer's mbarrier, and it must say .shared::cluster"
         raise lane_fault(wave, "run-barrier", message, lanes[is_remote.argmax()], help=advice)
     return shared_offsets(
@@ -65,8 +68,7 @@ def _runs(group: Group, addresses: Array, *columns: Array) -> tuple[Array, Array
 
 
 def with_rank(addresses: Array, ranks: Array) -> Array:
-    moved: Array = addresses & ~(0xFF << RANK_SHIFT) | ranks << RANK_SHIFT
-    return moved
+    return addresses & ~(0xFF << RANK_SHIFT) | ranks << RANK_SHIFT
 
 
 def multicast(group: Group, masks: Array) -> tuple[Array, Array]:
@@ -281,7 +283,10 @@ def _check_layout(reader: Reader) -> None:
 def arrive_when_done(
     group: Group, site: Site, found: list[Use], queues: tuple[Queue, ...], is_counted: bool = True
 ) -> None:
-    """Each lane arrives once its work in some queues is done. `is_counted` is whether the barrier's count has it."""
+    """Each lane arrives once its work in some queues is done.
+
+    `is_counted` is whether the barrier's count has it.
+    """
     barriers, rows = group.wave.part(Mbarriers), group.wave.checker.completion(group.lanes, queues)
     for barrier, lane, first, lanes in found:
         barrier.pending += 0 if is_counted else lanes

@@ -25,7 +25,10 @@ _KINDS = {"kind::f8f6f4": 1, "kind::mxf8f6f4": 1, "kind::mxf4": 2, "kind::mxf4nv
 
 
 def _scales(reader: Reader, position: int, type_: str, count: int, rows: int) -> Callable[[Group], Array]:
-    """Of each row of A, or column of B. A selector names the lanes of each four, and the bytes, that have them."""
+    """Of each row of A, or column of B.
+
+    A selector names the lanes of each four, and the bytes, that have them.
+    """
     source, (byte, thread) = reader.value(position, "b32"), reader.values(position + 1, "u16", 2)
 
     def read(group: Group) -> Array:

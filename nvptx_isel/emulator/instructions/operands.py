@@ -50,7 +50,7 @@ def gather(group: Group, sources: Sequence[Source]) -> Data:
             matrix[row] = value
         return matrix
 
-    return Data(rows(group), group.other and rows(group.other))
+    return Data(rows(group), rows(group.other) if group.other else None)
 
 
 def scatter(group: Group, registers: Sequence[Register], data: Data) -> None:
@@ -60,7 +60,8 @@ def scatter(group: Group, registers: Sequence[Register], data: Data) -> None:
         if data.twin is None:
             put(group, register, data.values[row])
         else:
-            group.set(register.number, data.at(row).changed(lambda value, r=register: fitted(value, r.dtype)))
+            value, twin = fitted(data.values[row], register.dtype), fitted(data.twin[row], register.dtype)
+            group.set(register.number, Data(value, twin))
 
 
 def as_bytes(data: Data) -> Data:

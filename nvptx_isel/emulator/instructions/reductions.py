@@ -1,4 +1,7 @@
-"""Update memory in place, as atomics and reducing copies do. Updates of one place take turns in the order given."""
+"""Update memory in place, as atomics and reducing copies do.
+
+Updates of one place take turns in the order given.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -14,6 +17,12 @@ from ..numbers.arithmetic import calculate
 from .floats import FLOATS, extreme, packed, scalar, unpacked
 from .operands import DTYPES
 
+
+def _swapped_if_equal(old: Array, wanted: Array, new: Array) -> Array:
+    is_equal = np.all(old == wanted, axis=1, keepdims=True)
+    return np.where(is_equal, new, old)
+
+
 _ON_INTEGERS: dict[str, Callable[..., Array]] = {
     "add": np.add,
     "min": np.minimum,
@@ -24,7 +33,7 @@ _ON_INTEGERS: dict[str, Callable[..., Array]] = {
     "inc": lambda old, limit: np.where(old >= limit, 0, old + 1),
     "dec": lambda old, limit: np.where((old == 0) | (old > limit), limit, old - 1),
     "exch": lambda old, new: new,
-    "cas": lambda old, wanted, new: np.where((old == wanted).all(axis=1, keepdims=True), new, old),
+    "cas": _swapped_if_equal,
 }
 OPERATIONS = tuple(_ON_INTEGERS)
 ON_FLOATS = "add", "min", "max", "exch"
@@ -99,8 +108,8 @@ def update(
     wave: Wave, piece: Piece, size: int, agent: Agent, reduction: Reduction, operands: list[Data]
 ) -> Data:
     """Gives what each found. `operands` are those of the whole request."""
-    store, offsets, agent = piece.store, piece.offsets, agent.at(piece.index)
-    memory, operands = store.get(offsets, size), [operand.at(piece.index) for operand in operands]
+    store, offsets, agent = piece.store, piece.offsets, agent.at(piece.chosen)
+    memory, operands = store.get(offsets, size), [operand.at(piece.chosen) for operand in operands]
     old, new = (
         Data(one) for one in reduction.in_turn(offsets, memory.values, [one.values for one in operands])
     )

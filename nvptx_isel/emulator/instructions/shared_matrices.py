@@ -78,7 +78,10 @@ def chunk_addresses(descriptors: Array, tile: Tile) -> Array:
 
 
 def read_chunks(group: Group, addresses: Array, ctas: Array, agent: Agent) -> Data:
-    """The first axis of `addresses` is for `ctas` and the agent. The result has a last axis more, of 16 bytes."""
+    """The first axis of `addresses` is for `ctas` and the agent.
+
+    The result has a last axis more, of 16 bytes.
+    """
     ranks = ctas % group.wave.shape.cluster_ctas << RANK_SHIFT
     data = access.load(group, "shared::cluster", addresses.reshape(len(ctas), -1) + ranks[:, None], 16, agent)
     return data.changed(lambda chunks: chunks.reshape(*addresses.shape, 16))

@@ -33,8 +33,7 @@ def _multiprocessor(group: Group) -> Array:
     numbers = (
         wave.roster.clusters[ctas // wave.shape.cluster_ctas] * wave.shape.cluster_ctas + group.lanes.ranks
     )
-    multiprocessors: Array = numbers % wave.launch.chip.multiprocessors
-    return multiprocessors
+    return numbers % wave.launch.chip.multiprocessors
 
 
 def _shared_size(group: Group) -> int:

@@ -1,4 +1,4 @@
-"""Blackwell's tensor memory: allocation, loads and stores, copies from shared memory, and their completion."""
+"""Blackwell's tensor memory: allocation, loads, stores, copies from shared memory, and completion."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -51,8 +51,7 @@ def ctas_of(group: Group, lanes: Lanes, size: int) -> Array:
     if group.wave.shape.cluster_ctas % size:
         message = f"cta_group::2 needs pairs of CTAs, and the cluster has {group.wave.shape.cluster_ctas}"
         raise access.lane_fault(group.wave, "run-bounds", message, lanes.ids[0])
-    ctas: Array = ((lanes.ctas - lanes.ctas % size)[:, None] + np.arange(size)).reshape(-1)
-    return ctas
+    return ((lanes.ctas - lanes.ctas % size)[:, None] + np.arange(size)).reshape(-1)
 
 
 def tensor_address(reader: Reader, position: int) -> Address:

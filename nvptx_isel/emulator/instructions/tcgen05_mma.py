@@ -31,8 +31,7 @@ class _Issue:
         self.memory = group.wave.part(TensorMemory)
 
     def operand(self, source: Source) -> Array:
-        values: Array = each_lane(self.group, source)[self.index]
-        return values
+        return each_lane(self.group, source)[self.index]
 
     def places(self, address: Address, lanes: Array, count: int) -> tuple[Array, Array, Array, int, Agent]:
         """Of some columns in each of some lanes."""

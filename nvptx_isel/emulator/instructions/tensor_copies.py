@@ -65,7 +65,7 @@ def _load(reader: Reader, facts: dict[str, str], texts: dict[str, list[str]]) ->
 
     def run(group: Group) -> None:
         for batch in operands.batches(group):
-            arrivals, box = Arrivals(group, landing, batch.index), batch.box
+            arrivals, box = Arrivals(group, landing, batch.chosen), batch.box
             if not arrivals.lanes.count:
                 continue
             _check_start(group, arrivals.targets, arrivals.lanes.ids)
@@ -128,7 +128,7 @@ def _store(reader: Reader, facts: dict[str, str], texts: dict[str, list[str]]) -
         for batch in operands.batches(group):
             reduction, lanes, box = (
                 _reduction(operation, batch.descriptor),
-                group.lanes.at(batch.index),
+                group.lanes.at(batch.chosen),
                 batch.box,
             )
             data = _read_shared(group, batch, source, checker.agent(reading, lanes))
@@ -146,7 +146,7 @@ def _store(reader: Reader, facts: dict[str, str], texts: dict[str, list[str]]) -
 
 
 def _read_shared(group: Group, batch: Batch, source: Address, agent: Agent) -> Data:
-    starts, box, descriptor = source.of(group)[batch.index], batch.box, batch.descriptor
+    starts, box, descriptor = source.of(group)[batch.chosen], batch.box, batch.descriptor
     _check_start(group, starts, agent.lanes)
     if descriptor.element.bits != 6:
         addresses = box.in_shared(descriptor, starts).reshape(len(starts), -1)

@@ -1,4 +1,6 @@
-"""The operands of a tensor copy, found by matching the pattern tables in reverse, and the maps that they name."""
+"""The operands of a tensor copy, found by matching the pattern tables in reverse, and the maps that they
+name.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -57,7 +59,7 @@ def match(opcode: str, operands: Operands) -> tuple[dict[str, str], dict[str, li
 class Batch(NamedTuple):
     """Copies by some lanes through equal maps."""
 
-    index: Array
+    chosen: Array
     descriptor: Descriptor
     box: boxes.Box
     what: str

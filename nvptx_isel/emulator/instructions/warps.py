@@ -54,7 +54,10 @@ def _checked_masks(group: Group, source: Source) -> Array:
         is_outside = masks >> group.lanes.in_warp & 1 == 0
         if is_outside.any():
             lane = is_outside.argmax()
-            message = f"a lane runs this with the mask {int(masks[min(lane, len(masks) - 1)]):#x}, which leaves it out"
+            message = (
+                f"a lane runs this with the mask {int(masks[min(lane, len(masks) - 1)]):#x}, "
+                "which leaves it out"
+            )
             raise lane_fault(group.wave, "run-barrier", message, group.lanes.ids[lane])
     return masks
 
@@ -77,8 +80,7 @@ def _by_warp(lanes: Lanes, values: Array) -> Array:
 
 
 def _members(group: Group, mask: Source) -> Array:
-    members: Array = group.lanes.bits[group.lanes.slots].astype(np.uint32) & mask(group)
-    return members
+    return group.lanes.bits[group.lanes.slots].astype(np.uint32) & mask(group)
 
 
 def _shuffle(reader: Reader) -> None:

@@ -35,7 +35,7 @@ class Piece(NamedTuple):
     """Those of a request that fall in one store."""
 
     store: Store
-    index: Index
+    chosen: Index
     offsets: Array
 
 
@@ -78,7 +78,7 @@ def _pieces_of(group: Group, space: str, request: Request, is_chosen: Array) -> 
     if len(index) == len(is_chosen):
         return locate(group, space, request)
     pieces = locate(group, space, request.at(index)) if len(index) else []
-    return [piece._replace(index=index[piece.index]) for piece in pieces]
+    return [piece._replace(chosen=index[piece.chosen]) for piece in pieces]
 
 
 def _stray(wave: Wave, request: Request, first: int, name: str, offset: int, size: int) -> Fault:
@@ -117,8 +117,7 @@ def shared_offsets(wave: Wave, request: Request, is_cluster: bool) -> Array:
         raise _stray(
             wave, request, int(first), name, int(offsets[first].astype(np.int32)) - start, end - start
         )
-    whole: Array = ctas * wave.shared_stride + offsets
-    return whole
+    return ctas * wave.shared_stride + offsets
 
 
 def _stack_offsets(group: Group, request: Request) -> Array:
@@ -127,8 +126,7 @@ def _stack_offsets(group: Group, request: Request) -> Array:
         first = ((offsets < FIRST_LOCAL) | (offsets + request.size > group.top)).argmax()
         offset, size = int(offsets[first].astype(np.int32)) - FIRST_LOCAL, group.top - FIRST_LOCAL
         raise _stray(group.wave, request, int(first), "the thread's stack", offset, size)
-    whole: Array = request.agent.lanes * group.wave.stack_size + offsets
-    return whole
+    return request.agent.lanes * group.wave.stack_size + offsets
 
 
 def _global_pieces(wave: Wave, request: Request) -> list[Piece]:
@@ -158,20 +156,23 @@ def _outside(wave: Wave, request: Request, address: int, region: Region | None) 
 
 
 def read_piece(wave: Wave, piece: Piece, size: int, agent: Agent) -> Data:
-    wave.checker.read(piece.store, piece.offsets, size, agent.at(piece.index))
+    wave.checker.read(piece.store, piece.offsets, size, agent.at(piece.chosen))
     return piece.store.get(piece.offsets, size)
 
 
 def write_piece(wave: Wave, piece: Piece, size: int, agent: Agent, data: Data) -> None:
     """`data` is that of the piece alone."""
-    store, agent = piece.store, agent.at(piece.index)
+    store, agent = piece.store, agent.at(piece.chosen)
     if store.is_read_only:
         message = f"this writes {store.describe(int(piece.offsets[0]))}, which is read-only"
         raise lane_fault(wave, "run-bounds", message, agent.lanes[0])
     if store.space == "global" and data.twin is not None and differ(data.values, data.twin):
         first = (data.values != data.twin).any(axis=1).argmax()
         message = f"a value that was never written reaches {store.describe(int(piece.offsets[first]))}"
-        advice = "look for shared memory, tensor memory, a stack slot or a register that is read before it is written"
+        advice = (
+            "look for shared memory, tensor memory, "
+            "a stack slot or a register that is read before it is written"
+        )
         raise lane_fault(wave, "run-uninitialised", message, agent.lanes[first], help=advice)
     old = store.peek(piece.offsets, size)
     store.put(piece.offsets, size, data)
@@ -186,9 +187,9 @@ def assembled(pieces: list[Piece], parts: list[Data], count: int) -> Data:
     values = np.empty((count, parts[0].values.shape[1]), np.uint8)
     twin = values.copy() if any(part.twin is not None for part in parts) else None
     for piece, part in zip(pieces, parts, strict=True):
-        values[piece.index] = part.values
+        values[piece.chosen] = part.values
         if twin is not None:
-            twin[piece.index] = part.other
+            twin[piece.chosen] = part.other
     return Data(values, twin)
 
 
@@ -213,4 +214,4 @@ def store(
     agent, addresses = agent.repeated(addresses.size // len(addresses)), addresses.reshape(-1)
     data = data.changed(lambda values: values.reshape(-1, size))
     for piece in locate(group, space, Request(addresses, size, agent, "writes", origin)):
-        write_piece(group.wave, piece, size, agent, data.at(piece.index))
+        write_piece(group.wave, piece, size, agent, data.at(piece.chosen))

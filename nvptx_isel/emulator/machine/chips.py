@@ -11,8 +11,8 @@ class Chip(NamedTuple):
     tensor_columns: int = 0
 
 
-# The counts of multiprocessors are those of a common GPU of each kind. Rubin's count, its shared memory and its
-# largest cluster are assumed.
+# The counts of multiprocessors are those of a common GPU of each kind. Rubin's count, its shared memory and
+# its largest cluster are assumed.
 _CHIPS = {
     0: Chip(48 << 10, 40),
     70: Chip(96 << 10, 80),

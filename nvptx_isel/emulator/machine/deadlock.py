@@ -62,7 +62,10 @@ def _divergence(wave: Wave, groups: list[Group]) -> Fault | None:
         is_elsewhere = all(_is_at_a_gate(one) for one in groups if warp in one.lanes.warp_ids)
         if is_elsewhere and others and ("aligned" in words or (mnemonic == "bar" and "warp" not in words)):
             here = int((group.lanes.warps == warp).sum())
-            message = f"all lanes of a warp must run this together, and only {here} of {wave.roster.warp_name(warp)} do"
+            message = (
+                "all lanes of a warp must run this together, "
+                f"and only {here} of {wave.roster.warp_name(warp)} do"
+            )
             note = f"the others wait at {listed(dict.fromkeys(map(wave.launch.places.name, others)))}"
             return Fault("run-barrier", message, note, help=["move it out of the branch"], site=site)
     return None

@@ -1,7 +1,7 @@
 """Lanes that stand at one instruction and step together, with their registers.
 
-A register is an array with an element for each lane, or with one element if all lanes share the value. No such array
-is ever changed in place.
+A register is an array with an element for each lane, or with one element if all lanes share the value. No
+such array is ever changed in place.
 """
 
 from collections.abc import Iterable
@@ -39,10 +39,6 @@ class InFlight(NamedTuple):
 
 
 class Group:
-    __slots__ = (
-        "base", "block", "frames", "function", "in_flight", "lanes", "loading", "other", "regs", "top", "twins", "wave",
-    )  # fmt: skip
-
     def __init__(self, wave: Wave, lanes: Lanes, function: Function) -> None:
         self.wave = wave
         self.lanes = lanes

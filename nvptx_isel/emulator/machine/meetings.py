@@ -16,7 +16,10 @@ NAMED_BARRIERS = 16
 
 
 def absent(wave: Wave, lanes: Lanes, masks: Array | None = None) -> Array | None:
-    """For each lane, the living lanes of its mask or its warp that are not with it. None if there are none."""
+    """For each lane, the living lanes of its mask or its warp that are not with it.
+
+    None if there are none.
+    """
     if lanes.has_full_warps:
         return None
     missing: Array = (wave.alive_bits[lanes.warp_ids] & ~lanes.bits)[lanes.slots]
@@ -45,8 +48,7 @@ class WarpBarriers:
         waiting = ((masks != 0) << np.arange(WARP)).sum(axis=1)
         awaited = self._wave.alive_bits[lanes.warp_ids] & ~waiting
         self._masks.reshape(-1, WARP)[lanes.warp_ids] = np.where(masks & awaited[:, None], masks, 0)
-        is_passing: Array = self._masks[lanes.ids] == 0
-        return is_passing
+        return self._masks[lanes.ids] == 0
 
 
 @dataclass
@@ -98,7 +100,10 @@ class NamedBarriers:
             meeting = self.open.setdefault(key, Meeting(count, site))
             if (count or self._wave.shape.cta_lanes) != (meeting.count or self._wave.shape.cta_lanes):
                 line = self._wave.launch.places.name(meeting.site)
-                message = f"this gives barrier {number} a count of {count or 'all'}, and {line} gave it {meeting.count or 'all'}"
+                message = (
+                    f"this gives barrier {number} a count of {count or 'all'}, "
+                    f"and {line} gave it {meeting.count or 'all'}"
+                )
                 raise lane_fault(self._wave, "run-barrier", message, ids[0])
             meeting.partial[warp] = meeting.partial.get(warp, 0) | bits
             if votes is not None:

@@ -1,7 +1,8 @@
 """Choose which lanes of a wave run next.
 
-The group that is earliest in the program runs, so that lanes which have parted catch up and merge. A group steps aside
-when it blocks, or goes round a loop that polls. It sleeps once a whole round of a loop has changed nothing.
+The group that is earliest in the program runs, so that lanes which have parted catch up and merge. A group
+steps aside when it blocks, or goes round a loop that polls. It sleeps once a whole round of a loop has
+changed nothing.
 """
 
 from enum import Enum
@@ -95,7 +96,10 @@ class Scheduler:
             group = passed
             launch.instructions += block.instructions * len(group.lanes.starts)
             if launch.instructions > launch.max_instructions:
-                message = f"the run is past its limit of {launch.max_instructions:,} instructions, summed over warps"
+                message = (
+                    f"the run is past its limit of {launch.max_instructions:,} instructions, "
+                    "summed over warps"
+                )
                 raise Fault(
                     "run-limit", message, help=["look for a loop that never ends, or raise max_instructions"]
                 )

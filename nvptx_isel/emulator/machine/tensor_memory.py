@@ -25,7 +25,10 @@ class TensorMemory:
 
     def _describe(self, offset: int) -> str:
         row, column = divmod(offset // 4, self.columns)
-        return f"column {column} of lane {row % LANES} of tensor memory in {self._wave.roster.cta_name(row // LANES)}"
+        return (
+            f"column {column} of lane {row % LANES} of tensor memory in "
+            f"{self._wave.roster.cta_name(row // LANES)}"
+        )
 
     def free_column(self, cta: int, count: int) -> int | None:
         starts = range(0, self.columns - count + 1, 32)
@@ -81,7 +84,7 @@ class TensorMemory:
         return first_columns + np.arange(0, count, width), width
 
     def offsets(self, ctas: Array, rows: Array, columns: Array, width: int, agent: Agent) -> Array:
-        """`rows` and `columns` broadcast to three axes, of which the first is for `ctas` and for the agent."""
+        """`rows` and `columns` broadcast to three axes. The first is for `ctas` and for the agent."""
         ctas = ctas[:, None, None]
         is_inside = (columns + width <= self.columns) & self.is_allocated[
             ctas, np.minimum(columns, self.columns - 1)
@@ -89,11 +92,16 @@ class TensorMemory:
         if not is_inside.all() or rows.max() >= LANES:
             is_wrong, rows, columns = np.broadcast_arrays(~is_inside | (rows >= LANES), rows, columns)
             first = np.unravel_index(is_wrong.argmax(), is_wrong.shape)
-            message = f"this uses column {columns[first]} of lane {rows[first]} of tensor memory, which is not allocated"
-            note = f"the CTA has {self.is_allocated[ctas[first[0], 0, 0]].sum()} columns of {LANES} lanes allocated"
+            message = (
+                f"this uses column {columns[first]} of lane {rows[first]} of tensor memory, "
+                "which is not allocated"
+            )
+            note = (
+                f"the CTA has {self.is_allocated[ctas[first[0], 0, 0]].sum()} "
+                f"columns of {LANES} lanes allocated"
+            )
             raise lane_fault(self._wave, "run-bounds", message, agent.lanes[first[0]], note)
-        offsets: Array = ((ctas * LANES + rows) * (4 * self.columns) + 4 * columns).reshape(-1)
-        return offsets
+        return ((ctas * LANES + rows) * (4 * self.columns) + 4 * columns).reshape(-1)
 
     def read(self, ctas: Array, rows: Array, columns: Array, width: int, agent: Agent) -> Data:
         """Each place has `width` columns, and starts at a multiple of that."""

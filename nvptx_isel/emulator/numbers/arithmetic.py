@@ -1,7 +1,7 @@
 """Add, multiply, divide and take roots so that one later rounding gives the right result.
 
-For 32 bits and fewer that is done in doubles, with sums rounded to odd. Doubles use error-free transformations where
-they can, and exact fractions otherwise.
+For 32 bits and fewer that is done in doubles, with sums rounded to odd. Doubles use error-free
+transformations where they can, and exact fractions otherwise.
 """
 
 import math
@@ -21,8 +21,7 @@ _SAFE = 2.0**-900, 2.0**900
 def calculate(operation: str, name: str, mode: str, *operands: Array) -> Array:
     """`operation` is `fma` or one of NumPy's five. The result is ready for `encode` with the same mode."""
     if mode == "rn" and name in ("f32", "f64") and operation != "fma":
-        result: Array = _NATIVE[operation](*operands)
-        return result
+        return _NATIVE[operation](*operands)
     wide = [operand.astype(np.float64, copy=False) for operand in operands]
     if operation == "sub":
         operation, wide = "add", [wide[0], -wide[1]]
@@ -31,8 +30,7 @@ def calculate(operation: str, name: str, mode: str, *operands: Array) -> Array:
     if operation == "fma":
         operation, wide = "add", [wide[0] * wide[1], wide[2]]
     if operation != "add":
-        result = _NATIVE[operation](*wide)
-        return result
+        return _NATIVE[operation](*wide)
     if mode == "rm":  # Only then do opposite numbers sum to -0.
         return -_sum_for_narrowing(-wide[0], -wide[1])
     return _sum_for_narrowing(*wide)
@@ -73,8 +71,7 @@ def _fused(a: Array, b: Array, c: Array) -> Array:
     (a_high, a_low), (b_high, b_low), product = _halves(a), _halves(b), a * b
     error = ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
     total, rest = _sum_and_error(c, product)
-    result: Array = total + _odd_sum(rest, error)
-    return result
+    return total + _odd_sum(rest, error)
 
 
 def _double(operation: str, mode: str, operands: tuple[Array, ...]) -> Array:

@@ -26,7 +26,7 @@ class Format(NamedTuple):
 
 
 def _format(dtype: Any, nan: int) -> Format:
-    facts = ml_dtypes.finfo(dtype)
+    facts = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     return Format(dtype, facts.bits, facts.nmant, facts.minexp, float(facts.max), nan)
 
 
@@ -47,8 +47,7 @@ FORMATS = {
 
 
 def _away(scaled: Array) -> Array:
-    rounded: Array = np.copysign(np.floor(np.abs(scaled) + 0.5), scaled)
-    return rounded
+    return np.copysign(np.floor(np.abs(scaled) + 0.5), scaled)
 
 
 TO_INTEGER: dict[str, Any] = {"rn": np.rint, "rz": np.trunc, "rm": np.floor, "rp": np.ceil, "rna": _away}
@@ -69,8 +68,7 @@ def decode(name: str, codes: Array) -> Array:
         return (codes & np.uint32(0xFFFFE000)).view(np.float32)
     if name in ("f32", "f64"):
         return codes.view(FORMATS[name].dtype)
-    values: Array = _values(name).take(codes)
-    return values
+    return _values(name).take(codes)
 
 
 def encode(name: str, values: Array, mode: str = "rn", is_finite: bool = False) -> Array:

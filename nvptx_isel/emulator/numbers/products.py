@@ -19,7 +19,10 @@ def values_of(type_: str, codes: Array) -> Array:
 
 
 def codes_of(type_: str, data: Array, is_padded: bool = False) -> Array:
-    """From bytes along the last axis. A padded element has a byte of its own, with four bits in the middle."""
+    """From bytes along the last axis.
+
+    A padded element has a byte of its own, with four bits in the middle.
+    """
     bits, data = BITS[type_], np.ascontiguousarray(data).view(np.uint8)
     if bits >= 8:
         return data.view(UNSIGNED[bits // 8])
@@ -31,14 +34,12 @@ def codes_of(type_: str, data: Array, is_padded: bool = False) -> Array:
 def scaled(values: Array, scales: Array) -> Array:
     """Each row has one scale for each of its equal blocks. A scale can overflow float32 on its own."""
     blocks = values.reshape(*scales.shape, -1) * scales[..., None].astype(np.float64)
-    result: Array = blocks.reshape(values.shape)
-    return result
+    return blocks.reshape(values.shape)
 
 
 def product(a: Array, b: Array) -> Array:
     """Both have K as their last axis."""
-    result: Array = a @ b.swapaxes(-1, -2)
-    return result
+    return a @ b.swapaxes(-1, -2)
 
 
 def rounded(type_: str, sums: Array, saturates: bool = False) -> Array:

@@ -33,8 +33,8 @@ def successors(block: Block) -> list[Block]:
 def rank_blocks(entry: Block) -> tuple[list[Block], list[list[Block]]]:
     """The blocks that can be reached, and the loops, each with its head first.
 
-    A block comes after all that lead to it, but for the way back to a loop's head. What follows a loop comes after
-    the whole loop.
+    A block comes after all that lead to it, but for the way back to a loop's head. What follows a loop comes
+    after the whole loop.
     """
     ordered, loops = list[Block](), list[list[Block]]()
     waiting = _components([entry], None)
@@ -50,7 +50,10 @@ def rank_blocks(entry: Block) -> tuple[list[Block], list[list[Block]]]:
 
 
 def _components(roots: list[Block], allowed: set[Block] | None) -> list[list[Block]]:
-    """Tarjan's strongly connected components, from the last to the first. Each starts where it was entered."""
+    """Tarjan's strongly connected components, from the last to the first.
+
+    Each starts where it was entered.
+    """
     positions, lowest, is_done = dict[Block, int](), dict[Block, int](), set[Block]()
     components, stack = list[list[Block]](), list[Block]()
     path: list[tuple[Block | None, Iterator[Block]]] = [(None, iter(roots))]

@@ -117,7 +117,9 @@ def kernel_warnings(verdict: Verdict) -> Iterator[Diagnostic]:
     name, view, kernel, obstacle = verdict
     if obstacle:
         message = f"the barriers and copies of {name} were not judged, because of this: {obstacle[1]}"
-        yield view.original.report("unjudged", message, obstacle[0])
+        yield view.original.report(
+            "unjudged", message, obstacle[0], help=["--run checks them while the kernel runs"]
+        )
     if not kernel:
         return
     faults = [*barrier_faults(kernel), *store_faults(kernel)]
