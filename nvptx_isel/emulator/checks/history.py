@@ -1,6 +1,6 @@
 """What the checker keeps for a whole launch."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,10 +20,21 @@ class Wanted(NamedTuple):
     strict: bool
 
 
+class Code(Protocol):
+    """What the checker asks of the kernel."""
+
+    def guarded_stores_after(self, load: Site) -> frozenset[Site]:
+        """The guarded stores to global memory that use a load's value, if nothing else does."""
+
+    def follows_fused_butterfly(self, store: Site) -> bool:
+        """Whether its data may come from an `fma` on the result of a `shfl.bfly`."""
+
+
 class History:
     """Time is one counter, which ticks at each instruction that accesses memory."""
 
-    def __init__(self, wanted: Wanted, places: Places, account: Account) -> None:
+    def __init__(self, wanted: Wanted, places: Places, code: Code, account: Account) -> None:
+        self.code = code
         self.wanted = wanted
         self.places = places
         self.account = account

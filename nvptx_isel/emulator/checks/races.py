@@ -22,6 +22,7 @@ from .acts import (
     scope_of,
     tick_of,
 )
+from .copies_of_work import CopiesOfWork
 from .flags import Acquire, Horizon, Releases, distance
 from .history import History
 from .order import Order
@@ -40,6 +41,7 @@ class Checker(Order):
         self._horizons: dict[tuple[int, int], Horizon] = {}
         self._visits = np.zeros((roster.ctas, 0), np.int64)
         """For each CTA and column, the last access to its shared memory by a peer or by asynchronous work."""
+        self._copies_of_work = CopiesOfWork(history, roster)
         self._has_ended = np.zeros(roster.ctas, bool)
 
     def _shadow(self, store: Store) -> Shadow:
@@ -76,6 +78,8 @@ class Checker(Order):
             return
         self._visit(store, offsets, agent)
         shadow, act = self._shadow(store), agent.act
+        if store.space == "global":
+            self._copies_of_work.note_store(agent)
         cells, owners = shadow.cells(offsets, size, shadow.writes)
         writer, places = (agent, offsets) if owners is None else (agent.at(owners), offsets[owners])
         if owners is None:
@@ -146,7 +150,7 @@ class Checker(Order):
             conflict = conflict.at((np.minimum(scope_of(conflict.earlier), scope) < needed).nonzero()[0])
         conflict = self._beyond_flags(conflict, conflict.agent.plane)
         if len(conflict.earlier):
-            raise wording.race(self.history, conflict)
+            self._copies_of_work.judge(conflict)
 
     def _uncovered(self, conflict: Conflict, plane: Plane) -> Conflict:
         unknown = self._unknown(conflict.store, conflict.earlier, conflict.agent, plane)

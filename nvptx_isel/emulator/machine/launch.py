@@ -7,7 +7,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.faults import Account, Allowance, Places
 from ..base.threads import Shape
-from ..checks.history import History, Wanted
+from ..checks.history import Code, History, Wanted
 from .chips import Chip
 from .code import CONSTANT_BANK, Layout
 from .regions import Regions
@@ -19,9 +19,7 @@ _MOST_CTAS = 32
 
 
 class Launch:
-    def __init__(
-        self, shape: Shape, layout: Layout, chip: Chip, wanted: Wanted, places: Places, seed: int, memory: int
-    ) -> None:
+    def __init__(self, shape: Shape, layout: Layout, code: Code, chip: Chip, wanted: Wanted, places: Places, seed: int, memory: int) -> None:
         self.shape = shape
         self.layout = layout
         self.chip = chip
@@ -30,7 +28,7 @@ class Launch:
         self.random = np.random.default_rng(seed) if seed else None
         self.allowance = Allowance(memory)
         self.account = Account(self.allowance)
-        self.history = History(wanted, places, self.account)
+        self.history = History(wanted, places, code, self.account)
         self.timeline: Timeline | None = None
         self.on_progress: Callable[[int, int], None] | None = None
         """Is told how many clusters have ended, and of how many."""

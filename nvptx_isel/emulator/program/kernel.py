@@ -12,6 +12,7 @@ from ..instructions.reader import malformed
 from ..instructions.table import decode
 from ..machine.code import CODE, Function, Register, Variable
 from .flow import cut_into_blocks, rank_blocks
+from .flows import Flows
 from .layout import Placement
 from .liveness import describe_loop, find_live, mark_dead
 from .origins import trace_shared, written_parameters
@@ -34,6 +35,7 @@ class Kernel:
             if variable := self.variable(declaration):
                 self._symbols[declaration.name] = variable
         self._decoded: dict[str, Function] = {}
+        self._flows: dict[str, Flows] = {}
         self.written: set[str] | None = None
         """The parameters through which it may write, if they are known."""
         self.layout = self._placement.layout(self.symbol)
@@ -62,6 +64,12 @@ class Kernel:
             self._decoded[source.name] = self._decode(source)
         return self._decoded[source.name]
 
+    def guarded_stores_after(self, load: Site) -> frozenset[Site]:
+        return self._flows[load.function].guarded_stores_after(load)
+
+    def follows_fused_butterfly(self, store: Site) -> bool:
+        return store in self._flows[store.function].after_fused_butterflies
+
     def _decode(self, source: PtxFunction) -> Function:
         names, end = Names(source, self), Statement("ret", start=source.end - 1, end=source.end)
         parameters = () if source.is_kernel else _slots(names, source.parameters)
@@ -72,6 +80,7 @@ class Kernel:
         for loop in loops:
             loop[0].loop = describe_loop(loop, live[loop[0]])
         ops = [op for block in blocks for op in block.ops]
+        self._flows[source.name] = Flows(ops)
         trace_shared(ops, live[blocks[0]])
         if source.is_kernel:
             self.written = written_parameters(ops)
