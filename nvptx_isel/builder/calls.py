@@ -10,6 +10,7 @@ from ..tables.forms import Form
 from ..tables.model import Model
 from ..tables.rules import Target
 from ..tables.signatures import Signature
+from .authors import signed
 from .values import named_type, type_name, type_of
 
 
@@ -32,9 +33,8 @@ def call(builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
     function = _declare(builder.module, signature)
     pairs = zip(cast(builder, signature, values), function.function_type.args, strict=True)
     # The front end may have declared the intrinsic itself, with typed pointers.
-    return builder.call(
-        function, [value if value.type == type_ else builder.bitcast(value, type_) for value, type_ in pairs]
-    )
+    arguments = [value if value.type == type_ else builder.bitcast(value, type_) for value, type_ in pairs]
+    return signed(builder.call(function, arguments))
 
 
 def _declare(module: ir.Module, signature: Signature) -> ir.Function:

@@ -10,6 +10,7 @@ from ..diagnostics import listed, usage_error
 from ..ir.asm import constraint
 from ..ir.parse.values import parse_type
 from ..ir.values import quote
+from .authors import signed
 from .values import check_position, described, integer, type_name, type_of
 
 _PLACEHOLDER_OR_DOLLAR = re.compile(r"\{\$((?:rw|r|w)?\d+)\}|\$")
@@ -66,7 +67,7 @@ def emit(
         ",".join([*letters.values(), *ties, *clobbers]),
         side_effect=not pure,
     )
-    call = builder.call(asm, arguments, attrs=("nounwind", "readnone" if pure else "convergent"))
+    call = signed(builder.call(asm, arguments, attrs=("nounwind", "readnone" if pure else "convergent")))
     if len(results) > 1:
         return tuple(builder.extract_value(call, i) for i in range(len(results)))
     return (call,) if results else ()

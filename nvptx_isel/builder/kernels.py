@@ -8,7 +8,7 @@ from llvmlite import ir
 from ..diagnostics import usage_error
 from ..select.header import TRIPLE
 from .intrinsics import call_intrinsic
-from .values import check_position, described, type_of
+from .values import check_position, check_shared, described, type_of
 
 _SHARED = 3
 _I32 = ir.IntType(32)
@@ -117,8 +117,7 @@ def wait_barrier(
     The builder ends up after the loop.
     """
     check_position(builder)
-    if type_of(barrier) != f"ptr addrspace({_SHARED})":
-        raise usage_error(f"barrier must be ptr addrspace({_SHARED}), not {described(barrier)}")
+    check_shared("barrier", barrier)
     if type_of(parity) != "i32" and not (isinstance(parity, int) and parity in (0, 1)):
         raise usage_error(f"parity must be 0, 1 or an i32, not {described(parity)}")
     if scope not in ("cta", "cluster") or builder.block.is_terminated:

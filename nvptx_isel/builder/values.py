@@ -104,3 +104,23 @@ def fitted(label: str, slot: Slot, value: object) -> ir.Value:
 def check_position(builder: ir.IRBuilder) -> None:
     if not isinstance(builder, ir.IRBuilder) or builder.block is None:
         raise usage_error("the builder must be an llvmlite.ir.IRBuilder that is positioned in a block")
+
+
+def check_shared(label: str, value: object) -> None:
+    if type_of(value) != "ptr addrspace(3)":
+        raise usage_error(f"{label} must be ptr addrspace(3), not {described(value)}")
+
+
+def checked_number(label: str, number: object, least: int, most: int, step: int = 1) -> int:
+    if not isinstance(number, int) or not least <= number <= most or number % step:
+        kind = "a number" if step == 1 else f"a multiple of {step}"
+        raise usage_error(f"{label} must be {kind} from {max(least, step) if least else 0} to {most}, not {described(number)}")
+    return number
+
+
+def int32(label: str, value: object) -> ir.Value:
+    if isinstance(value, int):
+        return integer(label, value, "i32")
+    if type_of(value) != "i32":
+        raise usage_error(f"{label} must be i32, not {described(value)}")
+    return value

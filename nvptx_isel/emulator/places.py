@@ -7,6 +7,7 @@ from functools import cached_property
 
 from ..diagnostics import CompileError, Diagnostic, Frame, Line, about_file, about_line, own_frame
 from ..inputs import read_file
+from ..ir.source import Span
 from ..ptx.module import Module
 from ..reports.ir_lines import IrLines
 from .base.faults import Fault, Site
@@ -20,24 +21,24 @@ class SourcePlaces:
     def _ir_lines(self) -> IrLines | None:
         return self._find_ir_lines() if self._find_ir_lines else None
 
+    def _span(self, site: Site) -> Span | None:
+        return self._ir_lines.span(site.function, site.number) if self._ir_lines else None
+
     def _frames(self, site: Site) -> list[Frame]:
-        files = self._module.files
-        return [
-            Frame(".", files[file], line)
-            for file, line, _ in site.statement.location
-            if file in files and line
-        ]
+        files, location = self._module.files, site.statement.location
+        if frames := [Frame(".", files[file], line) for file, line, _ in location if file in files and line]:
+            return frames
+        span = self._span(site)
+        instruction = self._ir_lines.module.instruction_at(span) if self._ir_lines and span else None
+        return self._ir_lines.module.frames(instruction) if self._ir_lines and instruction else []
 
     def _report(self, site: Site, fault: Fault) -> Diagnostic:
-        code, message, notes, frames = fault.code, fault.message, list(fault.notes), self._frames(site)
-        if frames:
-            notes.append(
-                f"the instruction is {site.opcode}, on line {self._ptx_line(site).number} of the PTX"
-            )
+        code, message, notes = fault.code, fault.message, list(fault.notes)
+        if frames := self._frames(site):
+            notes.append(f"the instruction is {site.opcode}, on line {self._ptx_line(site).number} of the PTX")
             diagnostic = _on_source(site, frames, code, message)
             return replace(diagnostic, notes=(*notes, *diagnostic.notes), help=tuple(fault.help))
-        span = self._ir_lines and self._ir_lines.span(site.function, site.number)
-        if self._ir_lines and span:
+        if self._ir_lines and (span := self._span(site)):
             return self._ir_lines.module.report(code, message, span, notes=notes, help=fault.help)
         return about_line(self._ptx_line(site), code, message, notes=notes, help=fault.help)
 
@@ -48,11 +49,9 @@ class SourcePlaces:
     def name(self, site: Site) -> str:
         if own := own_frame(self._frames(site)):
             return f"{os.path.basename(own.file)}:{own.line}"
-        found = self._report(site, Fault("run-trap", ""))
-        if found.source_file:
-            return f"{os.path.basename(found.source_file)}:{found.source_line}"
-        is_ptx_of_ir = self._find_ir_lines and found.file == self._name
-        return f"line {found.line} of the PTX" if is_ptx_of_ir else f"line {found.line}"
+        if span := self._span(site):
+            return f"line {span.line}"
+        return f"line {self._ptx_line(site).number}{' of the PTX' if self._find_ir_lines else ''}"
 
     def diagnostic(self, fault: Fault) -> Diagnostic:
         if fault.site:
@@ -64,7 +63,7 @@ def _on_source(site: Site, frames: list[Frame], code: str, message: str) -> Diag
     own = own_frame(frames)
     assert own
     text = _source_line(own)
-    column = next(column for _, line, column in site.statement.location if line == own.line)
+    column = next((column for _, line, column in site.statement.location if line == own.line), 0)
     column = max(column, len(text) - len(text.lstrip()) + 1)
     diagnostic = about_line(Line(own.file, own.line, text, column, 1), code, message, frames=frames)
     if len(frames) == 1:

@@ -31,6 +31,8 @@ from .source import Edit, Source, Span, Spliced, cut
 from .types import NamedType, Type
 from .values import Node, Value, name_of
 
+AUTHOR = "!nvptx_isel.author"
+"""An attachment with a file and a line, for a module that has no line tables."""
 _KERNEL_CONVENTIONS = {("ptx_kernel", ""), ("cc", "71"), ("cc71", "")}
 _MOST_FRAMES = 200
 _INTRINSICS = "@llvm.", '@"llvm.'
@@ -366,6 +368,9 @@ class Module:
             if name and name.string and line and line.integer:
                 frames.append(Frame(folder.string or "" if folder else "", name.string, line.integer))
             location = fields.get("inlinedAt")
+        author = self.node(instruction.attachments.get(AUTHOR)).items
+        if not frames and len(author) == 2 and author[0].string and author[1].integer:
+            return [Frame(".", author[0].string, author[1].integer)]
         return frames
 
     def report(

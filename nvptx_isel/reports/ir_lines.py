@@ -82,4 +82,5 @@ class IrLines:
         if not line:
             return None
         instruction = self._instructions[line - 1]
-        return instruction.callee_span if isinstance(instruction, Call) else instruction.opcode_span
+        span = instruction.callee_span if isinstance(instruction, Call) else instruction.opcode_span
+        return span if span.line else None  # Bitcode has no lines.
