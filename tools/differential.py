@@ -1,33 +1,30 @@
-"""Compare small random functions as we compile them and as LLVM 24 does.
+"""Compile small random functions, run them on the emulator, and compare them with the same IR on the host.
 
-    python tools/differential.py --oracle 'PYTHON llvm24.py' --machine ptx_machine.py [--count N] [--seed N]
+    python tools/differential.py [--count N] [--seed N] [--stock]
 
-The oracle is a command that takes a file and a target, and prints PTX. The machine is a module
-with a PTX interpreter: `Machine(ptx).call(name, arguments)`, which raises `Fault` at an instruction
-that it lacks. The functions have no undefined behaviour, so both sides must return the same bits.
-Each function that differs is printed. `--stock` compiles with llvmlite alone, which shows that the
-comparison can fail.
+The functions have no undefined behaviour, so both sides must return the same bits. Each function
+that differs is printed. `--stock` compiles with llvmlite alone, which shows that the comparison can fail.
 """
-
-from __future__ import annotations
 
 import argparse
 import random
-import runpy
-import shlex
 import struct
 import subprocess
 import sys
-import tempfile
 from collections import Counter
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import partial
 
+import numpy as np
 from random_functions import PARAMETERS, random_function
+from side_by_side import Rows, on_emulator, on_host
 
 from nvptx_isel import CompileError, compile_ir
+from nvptx_isel.emulator import KernelFault
 
-BATCH, TRIALS = 25, 24
+BATCH, TRIALS = 25, 32
+_SCRATCH = 8
+"""Words of global memory for each call."""
 _EDGES = [
     0,
     1,
@@ -86,83 +83,77 @@ def by_stock_llvm(text: str, cpu: str, opt: int) -> str:
         f"'+ptx88', {opt});"
         "print(machine.emit_assembly(b.parse_assembly(sys.stdin.read())))"
     )
+    text = f'target triple = "nvptx64-nvidia-cuda"\n{text}'
     return subprocess.run([sys.executable, "-c", program], input=text, text=True, capture_output=True).stdout
 
 
-def by_oracle(command: list[str], text: str, cpu: str) -> str:
-    with tempfile.NamedTemporaryFile("w", suffix=".ll") as file:
-        file.write(text)
-        file.flush()
-        return subprocess.run([*command, file.name, cpu, "+ptx88"], text=True, capture_output=True).stdout
+def by_us(text: str, cpu: str, opt: int, optimize: bool, short_ptr: bool) -> str:
+    return compile_ir(text, cpu, 88, short_ptr, opt, optimize=optimize).ptx
 
 
-def verdict(machine: dict[str, Any], sides: list[Any], name: str, dice: random.Random) -> str:
-    for _ in range(TRIALS):
-        values = arguments(dice)
-        try:
-            ours, theirs = (side.call(name, values) for side in sides)
-        except machine["Fault"]:
-            return "not run"
-        if ours != theirs:
-            return f"different on {[hex(value) for value in values]}: {ours:#x}, not {theirs:#x}"
+def module_of(functions: dict[str, str]) -> str:
+    """A row has the arguments, then scratch memory, and then a result for each function."""
+    lines = [f"%at{n} = getelementptr i64, ptr %row, i32 {n}" for n in range(len(PARAMETERS) + _SCRATCH + len(functions))]
+    lines += [f"%p{n} = load {type_}, ptr %at{n}" for n, type_ in enumerate(PARAMETERS)]
+    given = ", ".join(f"{type_} %p{n}" for n, type_ in enumerate(PARAMETERS))
+    for n, name in enumerate(functions, len(PARAMETERS) + _SCRATCH):
+        lines.append(f"%{name} = call i64 @{name}({given}, ptr %at{len(PARAMETERS)}, ptr addrspace(3) %shared)")
+        lines.append(f"store i64 %{name}, ptr %at{n}")
+    body = "".join(f"  {line}\n" for line in lines)
+    return f"{''.join(functions.values())}define void @each(ptr %row, ptr addrspace(3) %shared) {{\n{body}  ret void\n}}\n"
+
+
+def compare(functions: dict[str, str], compile_: Callable[[str], str], inputs: Rows) -> dict[str, str]:
+    """A module that one side cannot run is halved until the function at fault stands alone."""
+    spare = len(functions) % 2  # Each row starts at a multiple of 16 bytes.
+    text, rows = module_of(functions), np.pad(inputs, ((0, 0), (0, _SCRATCH + len(functions) + spare)))
+    try:
+        ours, theirs, problem = on_emulator(text, rows, compile_), on_host(text, rows), "not run on the host"
+    except CompileError as error:
+        ours, theirs, problem = rows, None, f"refused: {error}"
+    except KernelFault as error:
+        ours, theirs, problem = rows, None, f"faulted: {error}"
+    if theirs is not None:
+        return {name: _verdict(inputs, ours[:, n], theirs[:, n]) for n, name in enumerate(functions, len(PARAMETERS) + _SCRATCH)}
+    if len(functions) == 1:
+        return dict.fromkeys(functions, problem)
+    items = list(functions.items())
+    halves = dict(items[: len(items) // 2]), dict(items[len(items) // 2 :])
+    return compare(halves[0], compile_, inputs) | compare(halves[1], compile_, inputs)
+
+
+def _verdict(inputs: Rows, ours: Rows, theirs: Rows) -> str:
+    for row in (ours != theirs).nonzero()[0]:
+        return f"different: on {[hex(value) for value in inputs[row]]}, {ours[row]:#x} for {theirs[row]:#x}"
     return "equal"
 
 
-def compare(
-    functions: dict[str, str],
-    compilers: list[Callable[[str], str]],
-    machine: dict[str, Any],
-    dice: random.Random,
-) -> dict[str, str]:
-    """A module that one side cannot compile is halved until the function at fault stands alone."""
-    text = 'target triple = "nvptx64-nvidia-cuda"\n' + "".join(functions.values())
-    outputs = [compile_(text) for compile_ in compilers]
-    if all(outputs):
-        sides = [machine["Machine"](ptx) for ptx in outputs]
-        return {name: verdict(machine, sides, name, dice) for name in functions}
-    if len(functions) == 1:
-        return dict.fromkeys(functions, "refused by us" if outputs[1] else "refused by LLVM 24")
-    items = list(functions.items())
-    halves = dict(items[: len(items) // 2]), dict(items[len(items) // 2 :])
-    return compare(halves[0], compilers, machine, dice) | compare(halves[1], compilers, machine, dice)
+def outcomes(count: int, seed: int, is_stock: bool = False) -> Iterator[tuple[str, str]]:
+    """For each function: how it went, and its options and its text."""
+    dice = random.Random(seed)
+    for first in range(0, count, BATCH):
+        functions = {f"f{n}": random_function(f"f{n}", dice) for n in range(first, first + BATCH)}
+        cpu, opt = dice.choice(["sm_80", "sm_90a", "sm_100a"]), dice.choice([0, 2, 2, 3])
+        compile_ = partial(by_us, cpu=cpu, opt=opt, optimize=dice.random() < 0.4, short_ptr=dice.random() < 0.4)
+        if is_stock:
+            compile_ = partial(by_stock_llvm, cpu=cpu, opt=opt)
+        inputs = np.array([arguments(dice) for _ in range(TRIALS)], np.uint64)
+        for name, outcome in compare(functions, compile_, inputs).items():
+            yield outcome, f"; {compile_.keywords}\n{functions[name]}"
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--oracle", required=True, type=shlex.split)
-    parser.add_argument("--machine", required=True, type=runpy.run_path)
     parser.add_argument("--count", type=int, default=4000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--stock", action="store_true")
-    options = parser.parse_args()
-    dice, counts = random.Random(options.seed), Counter[str]()
-    for first in range(0, options.count, BATCH):
-        functions = {f"f{n}": random_function(f"f{n}", dice) for n in range(first, first + BATCH)}
-        cpu, opt, optimize = (
-            dice.choice(["sm_80", "sm_90a", "sm_100a"]),
-            dice.choice([0, 2, 2, 3]),
-            dice.random() < 0.4,
-        )
-
-        def ours(text: str, cpu: str = cpu, opt: int = opt, optimize: bool = optimize) -> str:
-            try:
-                return (
-                    by_stock_llvm(text, cpu, opt)
-                    if options.stock
-                    else compile_ir(text, cpu, 88, opt=opt, optimize=optimize).ptx
-                )
-            except CompileError:
-                return ""
-
-        def theirs(text: str, cpu: str = cpu) -> str:
-            return by_oracle(options.oracle, text, cpu)
-
-        for name, outcome in compare(functions, [ours, theirs], options.machine, dice).items():
-            counts[outcome.partition(" on ")[0]] += 1
-            if outcome.startswith(("different", "refused by us")):
-                print(f"; {cpu} -O{opt} optimize={optimize}: {outcome}\n{functions[name]}", flush=True)
+    options, counts = parser.parse_args(), Counter[str]()
+    for outcome, function in outcomes(options.count, options.seed, options.stock):
+        counts[outcome.partition(":")[0]] += 1
+        if outcome != "equal":
+            print(f"; {outcome}\n{function}", flush=True)
     print(", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()))
-    return int(bool(counts["different"] or counts["refused by us"]))
+    return int(any(counts[kind] for kind in ("different", "refused", "faulted")))
 
 
 if __name__ == "__main__":

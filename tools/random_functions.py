@@ -8,6 +8,7 @@ PARAMETERS = ["i64", "i64", "i32", "i32", "i16", "i8", "float", "double"]
 _INTEGERS = ["i1", "i8", "i16", "i24", "i32", "i32", "i64", "i64", "i128"]
 _FLOATS = {"half": "i16", "bfloat": "i16", "float": "i32", "double": "i64"}
 _SUFFIXES = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}
+_UPDATES = ["xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin", "uinc_wrap", "udec_wrap"]
 _ORDERINGS = ["olt", "ole", "ogt", "oge", "ult", "ule", "ugt", "uge", "oeq", "une"]
 
 
@@ -16,8 +17,10 @@ def _width(type_: str) -> int:
 
 
 class _Function:
-    def __init__(self, dice: random.Random) -> None:
+    def __init__(self, name: str, dice: random.Random) -> None:
+        self.name = name
         self.dice = dice
+        self.globals: list[str] = []
         self.lines: list[str] = []
         self.values = [(type_, f"%p{i}") for i, type_ in enumerate(PARAMETERS)]
 
@@ -140,6 +143,72 @@ class _Function:
         )
         self.define(type_, f"call {type_} @llvm.{name}.{_SUFFIXES[type_]}({type_} {self.pick(type_, False)})")
 
+    def remainder(self, _: str) -> None:
+        type_ = self.dice.choice(["half", "float", "double"])
+        self.define(type_, f"frem {type_} {self.pick(type_, False)}, {self.pick(type_, False)}")
+
+    def index(self, count: int) -> str:
+        """Below a power of two, by way of a sum that may wrap."""
+        type_ = self.dice.choice(["i8", "i32", "i64"])
+        total = self.define(type_, f"add {type_} {self.pick(type_, False)}, {self.constant(type_)}")
+        return f"{type_} {self.define(type_, f'and {type_} {total}, {count - 1}')}"
+
+    def table(self, type_: str) -> None:
+        """A global with an initialiser, whose rows may be vectors or have padding."""
+        count, other = self.dice.choice([1, 2, 3]), self.dice.choice(["i8", "i16", "i64"])
+        vector, space = f"<{count} x {type_}>", f"addrspace({self.dice.choice('14')})"
+        row, name = f"{{ {other}, {vector}, {type_} }}", f"@{self.name}_table{len(self.globals)}"
+
+        def values() -> str:
+            lanes = ", ".join(f"{type_} {self.constant(type_)}" for _ in range(count))
+            return f"{row} {{ {other} {self.constant(other)}, {vector} <{lanes}>, {type_} {self.constant(type_)} }}"
+
+        self.globals.append(f"{name} = {space} global [4 x {row}] [{', '.join(values() for _ in range(4))}]")
+        start = f"getelementptr {row}, ptr {space} {name}, {self.index(4)}"
+        lanes = self.define(vector, f"load {vector}, ptr {space} {self.define('ptr', f'{start}, i32 1', False)}", False)
+        self.define(type_, f"extractelement {vector} {lanes}, i32 {self.dice.randrange(count)}")
+        self.define(type_, f"load {type_}, ptr {space} {self.define('ptr', f'{start}, i32 2', False)}")
+
+    def memory(self, type_: str) -> tuple[str, str]:
+        """Four elements that have been written, on the stack or in global or shared memory. Gives two of them."""
+        pointer, base = self.dice.choice([("ptr", "%global"), ("ptr addrspace(3)", "%shared"), ("ptr", "")])
+        base = base or self.define("ptr", f"alloca [4 x {type_}], align 16", keep=False)
+
+        def element(index: str) -> str:
+            return f"{pointer} {self.define('ptr', f'getelementptr {type_}, {pointer} {base}, {index}', False)}"
+
+        for position in range(4):
+            self.lines.append(f"store {type_} {self.pick(type_)}, {element(f'i32 {position}')}")
+        return element(self.index(4)), element(self.index(4))
+
+    def slots(self, type_: str) -> None:
+        first, second = self.memory(type_)
+        self.lines.append(f"store {type_} {self.pick(type_)}, {first}")
+        self.define(type_, f"load {type_}, {second}")
+
+    def atomic(self, _: str) -> None:
+        type_ = self.dice.choice(["i8", "i16", "i32", "i64", "float", "double"])
+        (first, second), order = self.memory(type_), self.dice.choice(["monotonic", "acquire", "seq_cst"])
+        operations = ["fadd", "fsub", "xchg"] if type_ in _FLOATS else [*_UPDATES, "cmpxchg"]
+        operation, value = self.dice.choice(operations), f"{type_} {self.pick(type_)}"
+        if operation == "cmpxchg":
+            pair = self.define("", f"cmpxchg {first}, {type_} {self.pick(type_)}, {value} {order} {order}", False)
+            self.define("i1", f"extractvalue {{ {type_}, i1 }} {pair}, 1")
+        else:
+            self.define(type_, f"atomicrmw {operation} {first}, {value} {order}")
+        self.define(type_, f"load {type_}, {second}")
+
+    def odd_vector(self, type_: str) -> None:
+        """Through memory, where lanes of odd widths are packed."""
+        count = self.dice.choice([3, 5] if _width(type_) <= 64 else [3])
+        vector, value = f"<{count} x {type_}>", "poison"
+        for lane in range(count):
+            value = self.define(vector, f"insertelement {vector} {value}, {type_} {self.pick(type_)}, i32 {lane}", False)
+        value = self.define(vector, f"{self.dice.choice(['add', 'mul'])} {vector} {value}, {value}", False)
+        self.lines.append(f"store {vector} {value}, ptr %global, align 8")
+        value = self.define(vector, f"load volatile {vector}, ptr %global, align 8", False)
+        self.define(type_, f"extractelement {vector} {value}, i32 {self.dice.randrange(count)}")
+
     def result(self) -> str:
         """All values are mixed into one. Any NaN counts as 0, since its bits are open."""
         total = "0"
@@ -155,7 +224,8 @@ class _Function:
 
 
 def random_function(name: str, dice: random.Random) -> str:
-    function = _Function(dice)
+    """After `PARAMETERS` it takes 64 bytes of global and 64 of shared memory."""
+    function = _Function(name, dice)
     shapes = [
         function.arithmetic,
         function.arithmetic,
@@ -168,10 +238,16 @@ def random_function(name: str, dice: random.Random) -> str:
         function.clamp,
         function.clamp,
         function.rounding,
+        function.remainder,
+        function.table,
+        function.slots,
+        function.atomic,
+        function.odd_vector,
     ]
     for _ in range(dice.randint(1, 3)):
         dice.choice(shapes)(dice.choice(_INTEGERS))
     result = function.result()
     parameters = ", ".join(f"{type_} %p{i}" for i, type_ in enumerate(PARAMETERS))
     body = "".join(f"  {line}\n" for line in function.lines)
-    return f"define i64 @{name}({parameters}) {{\n{body}  ret i64 {result}\n}}\n"
+    head = "".join(f"{line}\n" for line in function.globals)
+    return f"{head}define i64 @{name}({parameters}, ptr %global, ptr addrspace(3) %shared) {{\n{body}  ret i64 {result}\n}}\n"

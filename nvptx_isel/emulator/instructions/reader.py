@@ -32,7 +32,7 @@ _WINDOWS = {"shared": SHARED_WINDOW, "local": LOCAL_WINDOW}
 
 
 def malformed(complaint: str) -> Fault:
-    return Fault("run-unsupported", f"this is not valid PTX: {complaint}")
+    return Fault("run-unsupported", f"the emulator cannot read this instruction: {complaint}")
 
 
 class Reader:

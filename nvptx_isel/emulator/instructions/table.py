@@ -62,6 +62,8 @@ DECODERS: dict[str, Decoder] = {
     **tcgen05_mma.DECODERS,
 }
 """By the first words of an opcode. The longest match wins."""
+_NOT_MODELLED = "sp", "rs", "scaled", "decompress"
+"""Sparse products, stochastic rounding, scaled conversions and compressed operands, which have other operands."""
 _LONGEST_KEY = max(key.count(".") + 1 for key in DECODERS)
 
 
@@ -72,7 +74,7 @@ def read(site: Site, names: Names) -> list[Op]:
     words = site.statement.words
     keys = (".".join(words[:count]) for count in range(_LONGEST_KEY, 0, -1))
     key = next((key for key in keys if key in DECODERS), None)
-    if not key:
+    if not key or any(word.partition("::")[0] in _NOT_MODELLED for word in words):
         raise unsupported(site.opcode)
     reader = Reader(site, names, key)
     DECODERS[key](reader)
