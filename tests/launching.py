@@ -43,7 +43,8 @@ def manual_examples():
     page = (ROOT / "docs" / "checks.md").read_text("utf-8")
     found = re.findall(r"^### `([\w-]+)`.*?```diff\n(.*?)```", page, re.M | re.S)
     return {
-        code: [[line[1:] for line in diff.splitlines() if line[0] != other] for other in "+-"] for code, diff in found
+        code: [[line[1:] for line in diff.splitlines() if line[0] != other] for other in "+-"]
+        for code, diff in found
     }
 
 
@@ -81,7 +82,8 @@ def stored(copy, tensor_map, data, others=()):
     """Run `copy` when `tile` holds some bytes."""
     lines = [
         f"mbarrier.init.shared.b64 [bar], 1; mbarrier.arrive.expect_tx.shared.b64 _, [bar], {data.nbytes};",
-        f"cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [tile], [data], {data.nbytes}, [bar];",
+        "cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes",
+        f"  [tile], [data], {data.nbytes}, [bar];",
         WAIT,
         copy,
         "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;",

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from launching import manual_examples
 from sketches import protocol_examples
 from support import TENSOR, diagnose, kernel, load, store
 
@@ -143,8 +144,15 @@ def test_the_whole_text(code, source, options, snapshot, tmp_path, monkeypatch):
 
 
 def test_every_code_has_a_case():
-    """The rules of the protocol have theirs in test_docs.py, and ptxas's in reports/test_launch.py."""
-    elsewhere = {*protocol_examples(), "ptxas-warning", "ptxas-log", "test"}
+    """The protocol's are in test_docs.py, ptxas's in reports/, and a run's in emulator/."""
+    elsewhere = {
+        *protocol_examples(),
+        *manual_examples(),
+        "run-mismatch",
+        "ptxas-warning",
+        "ptxas-log",
+        "test",
+    }
     assert {code for code, *_ in CASES} == set(CODES) - elsewhere
 
 

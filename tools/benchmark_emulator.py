@@ -16,7 +16,11 @@ from statistics import geometric_mean, median
 
 from nvptx_isel.triton import emulate
 
-LAUNCHES = {"add": "Add 2^20 floats", "softmax": "Softmax of 512 x 1024", "product": "Product of 512^3 float16"}
+LAUNCHES = {
+    "add": "Add 2^20 floats",
+    "softmax": "Softmax of 512 x 1024",
+    "product": "Product of 512^3 float16",
+}
 
 
 def _launch(name: str, *args: int) -> float:
@@ -38,7 +42,7 @@ def _row(work: str, runs: int, ours: Callable[[], float], other: Callable[[], fl
     pairs = [(ours(), other()) for _ in range(runs + 1)][1:]
     first, second = (median(times) for times in zip(*pairs, strict=True))
     print(f"| {work} | {first * 1000:.0f} ms | {second * 1000:.0f} ms | {first / second:.2f} |", flush=True)
-    return first / second
+    return float(first / second)
 
 
 def main() -> None:
@@ -57,14 +61,21 @@ def main() -> None:
             return theirs.submit(_launch, name).result()
 
         ratios = [
-            _row(f"{work}, against the interpreter", runs, partial(emulated, name), partial(interpreted, name))
+            _row(
+                f"{work}, against the interpreter", runs, partial(emulated, name), partial(interpreted, name)
+            )
             for name, work in LAUNCHES.items()
         ]
         print(f"| The geometric mean of those | | | {geometric_mean(ratios):.2f} |")
         for name, work in LAUNCHES.items():
             unchecked = partial(emulated, name, ignore=("run",))
             _row(f"{work}, against `-Wno-run`", runs, partial(emulated, name), unchecked)
-        _row("Add ten times as many, against 2^20", runs, partial(emulated, "add", 10 << 20), partial(emulated, "add"))
+        _row(
+            "Add ten times as many, against 2^20",
+            runs,
+            partial(emulated, "add", 10 << 20),
+            partial(emulated, "add"),
+        )
 
 
 if __name__ == "__main__":

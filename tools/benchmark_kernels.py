@@ -27,7 +27,9 @@ def _softmax(x: tl.tensor, out: tl.tensor, width: tl.tensor, TILE: tl.constexpr)
 
 
 @jit
-def _product(a: tl.tensor, b: tl.tensor, c: tl.tensor, n: tl.tensor, TILE: tl.constexpr, DEPTH: tl.constexpr) -> None:
+def _product(
+    a: tl.tensor, b: tl.tensor, c: tl.tensor, n: tl.tensor, TILE: tl.constexpr, DEPTH: tl.constexpr
+) -> None:
     rows = (tl.program_id(0) * TILE + tl.arange(0, TILE))[:, None]
     columns = (tl.program_id(1) * TILE + tl.arange(0, TILE))[None, :]
     sums = tl.zeros((TILE, TILE), tl.float32)

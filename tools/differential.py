@@ -93,14 +93,20 @@ def by_us(text: str, cpu: str, opt: int, optimize: bool, short_ptr: bool) -> str
 
 def module_of(functions: dict[str, str]) -> str:
     """A row has the arguments, then scratch memory, and then a result for each function."""
-    lines = [f"%at{n} = getelementptr i64, ptr %row, i32 {n}" for n in range(len(PARAMETERS) + _SCRATCH + len(functions))]
+    lines = [
+        f"%at{n} = getelementptr i64, ptr %row, i32 {n}"
+        for n in range(len(PARAMETERS) + _SCRATCH + len(functions))
+    ]
     lines += [f"%p{n} = load {type_}, ptr %at{n}" for n, type_ in enumerate(PARAMETERS)]
     given = ", ".join(f"{type_} %p{n}" for n, type_ in enumerate(PARAMETERS))
     for n, name in enumerate(functions, len(PARAMETERS) + _SCRATCH):
-        lines.append(f"%{name} = call i64 @{name}({given}, ptr %at{len(PARAMETERS)}, ptr addrspace(3) %shared)")
+        lines.append(
+            f"%{name} = call i64 @{name}({given}, ptr %at{len(PARAMETERS)}, ptr addrspace(3) %shared)"
+        )
         lines.append(f"store i64 %{name}, ptr %at{n}")
     body = "".join(f"  {line}\n" for line in lines)
-    return f"{''.join(functions.values())}define void @each(ptr %row, ptr addrspace(3) %shared) {{\n{body}  ret void\n}}\n"
+    each = f"define void @each(ptr %row, ptr addrspace(3) %shared) {{\n{body}  ret void\n}}\n"
+    return "".join(functions.values()) + each
 
 
 def compare(functions: dict[str, str], compile_: Callable[[str], str], inputs: Rows) -> dict[str, str]:
@@ -114,7 +120,10 @@ def compare(functions: dict[str, str], compile_: Callable[[str], str], inputs: R
     except KernelFault as error:
         ours, theirs, problem = rows, None, f"faulted: {error}"
     if theirs is not None:
-        return {name: _verdict(inputs, ours[:, n], theirs[:, n]) for n, name in enumerate(functions, len(PARAMETERS) + _SCRATCH)}
+        return {
+            name: _verdict(inputs, ours[:, n], theirs[:, n])
+            for n, name in enumerate(functions, len(PARAMETERS) + _SCRATCH)
+        }
     if len(functions) == 1:
         return dict.fromkeys(functions, problem)
     items = list(functions.items())
@@ -134,7 +143,9 @@ def outcomes(count: int, seed: int, is_stock: bool = False) -> Iterator[tuple[st
     for first in range(0, count, BATCH):
         functions = {f"f{n}": random_function(f"f{n}", dice) for n in range(first, first + BATCH)}
         cpu, opt = dice.choice(["sm_80", "sm_90a", "sm_100a"]), dice.choice([0, 2, 2, 3])
-        compile_ = partial(by_us, cpu=cpu, opt=opt, optimize=dice.random() < 0.4, short_ptr=dice.random() < 0.4)
+        compile_ = partial(
+            by_us, cpu=cpu, opt=opt, optimize=dice.random() < 0.4, short_ptr=dice.random() < 0.4
+        )
         if is_stock:
             compile_ = partial(by_stock_llvm, cpu=cpu, opt=opt)
         inputs = np.array([arguments(dice) for _ in range(TRIALS)], np.uint64)

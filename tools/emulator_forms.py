@@ -1,6 +1,7 @@
 """Write each form of the tables as a statement of PTX, and ask the emulator whether it runs."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from nvptx_isel.emulator.base.faults import Fault, Site
 from nvptx_isel.emulator.instructions.names import Names
@@ -19,6 +20,8 @@ _EMPTY = """.version 9.4
 .entry k() { .reg .pred %p; .reg .b16 %h; .reg .b32 %r; .reg .b64 %d; .reg .b128 %q; }
 """
 _REGISTERS = {1: "%p", 8: "%h", 16: "%h", 32: "%r", 64: "%d", 128: "%q"}
+_PRINTED = {"prmt": "{opcode} %r, %r, %r, %r;", "double_half": "mov.b64 {{%r, _}}, %d;"}
+"""LLVM prints these families itself, with an operand that their patterns leave out."""
 
 
 def forms_of(model: Model, family: Family) -> Iterator[Form]:
@@ -40,11 +43,11 @@ def statement(form: Form, operand: Callable[[Slot], str]) -> str:
     return "".join(map(text, form.pieces))
 
 
-def _any_operand(slot: Slot) -> str:
+def _any_operand(form: Form, slot: Slot) -> str:
     if slot.param.is_constant:
         return "128" if slot.param.name == "size" else "0"
-    if slot.type.lanes and slot.type.scalar.bits == 32 and slot.type != "<2 x float>":
-        return ", ".join([_REGISTERS[slot.type.scalar.bits]] * slot.type.lanes)
+    if slot.type.lanes and slot.type.scalar.bits == 32 and "f32x2" not in form.opcode:
+        return ", ".join(["%r"] * slot.type.lanes)
     return _REGISTERS.get(slot.type.scalar.bits * (slot.type.lanes or 1), "%d")
 
 
@@ -55,8 +58,10 @@ class Judge:
 
     def refusal(self, form: Form) -> str | None:
         """Why the emulator does not run a form, if it does not."""
+        printed = _PRINTED.get(form.signature.family.key)
+        text = printed.format(opcode=form.opcode) if printed else statement(form, partial(_any_operand, form))
         try:
-            for one in Body(statement(form, _any_operand)).statements:
+            for one in Body(text).statements:
                 read(Site("k", 0, one), self._names)
         except Fault as fault:
             return fault.message

@@ -2,7 +2,8 @@
 
     python tools/fuzz.py SUBJECT -max_total_time=600
 
-The subjects are `ir` (the parser and every phase before LLVM), `values`, `ptx` and `tables`.
+The subjects are `ir` (the parser and every phase before LLVM), `values`, `ptx`, `tables`, `emulator`,
+`launch` (launch files), `printf`, `constants` and `runs` (RUN lines).
 Any exception but CompileError is a finding, and so is an input that takes ten seconds. Further
 flags go to libFuzzer, which saves a finding in the current directory.
 """
@@ -19,6 +20,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["nvptx_isel"]):
+    from any_launch import launch_anyhow
+
     from nvptx_isel import (
         CompileError,
         Tables,
@@ -30,20 +33,31 @@ with atheris.instrument_imports(include=["nvptx_isel"]):
     )
     from nvptx_isel.analysis.calls import Given
     from nvptx_isel.analysis.module import Analysis
+    from nvptx_isel.emulator.host.launch_file import LaunchFile
+    from nvptx_isel.emulator.instructions.printing import formatted
     from nvptx_isel.generate.prepare import prepare
     from nvptx_isel.hazards.module import Hazards
     from nvptx_isel.ir.module import parse
     from nvptx_isel.ir.source import Source
     from nvptx_isel.options import Options
     from nvptx_isel.ptx.asm import Asm
+    from nvptx_isel.ptx.constants import based, constant, float_literal, reference
     from nvptx_isel.ptx.module import Module
     from nvptx_isel.reports.launch import launches
     from nvptx_isel.select.target import select
+    from nvptx_isel.testing.run_lines import Skipped, run_lines, stages
 
 ROOT = Path(__file__).parent.parent
 _TOKEN = re.compile(rb'[-\w.$%@!#]+|"[^"\n]*"|\s+|.', re.S)
 _SEPARATOR = b"\n#---\n"
 """Between the intrinsics file and the patterns file of one input."""
+_SMALL_SEEDS = {
+    "printf": [b"%-5d %#x %lld %hhu %c", b"%*.*f %+e %G %a %s %p %%"],
+    "constants": [b"(4*32)+~0x10<<2", b"%r1+-4", b"0f3F800000", b"-1.5e3", b"0xFF00(generic(a)+8)"],
+}
+_MAPS = b"""
+args = [{ map = "x", pixels = 8, channels = 8, lower = [0], upper = [0], mode = "w", swizzle = 64 }]
+arrays.x = { shape = [2, 4, 8], dtype = "bfloat16", fill = "random", expect = [1.0], rtol = 0.5 }"""
 
 
 def fuzz_ir(data: bytes) -> None:
@@ -102,14 +116,56 @@ def fuzz_tables(data: bytes) -> None:
             check_ir(call, "sm_107f", tables=tables)
 
 
-TARGETS = {"ir": fuzz_ir, "values": fuzz_values, "ptx": fuzz_ptx, "tables": fuzz_tables}
+def fuzz_emulator(data: bytes) -> None:
+    launch_anyhow(data.decode(errors="replace"), len(data) % 4)
+
+
+def fuzz_launch(data: bytes) -> None:
+    with tempfile.TemporaryDirectory() as folder, suppress(CompileError):
+        Path(folder, "launch.toml").write_bytes(data)
+        LaunchFile(str(Path(folder, "launch.toml")))
+
+
+def fuzz_printf(data: bytes) -> None:
+    dice = random.Random(data)
+    formatted(data, dice.randbytes, lambda address: b"text")
+
+
+def fuzz_constants(data: bytes) -> None:
+    for read in constant, based, float_literal, reference:
+        read(data.decode(errors="replace"))
+
+
+def fuzz_runs(data: bytes) -> None:
+    for _, line in run_lines(data.decode(errors="replace")):
+        with suppress(Skipped, CompileError):
+            stages(line, Path("test.ll"), Path("scratch"))
+
+
+TARGETS = {
+    "ir": fuzz_ir,
+    "values": fuzz_values,
+    "ptx": fuzz_ptx,
+    "tables": fuzz_tables,
+    "emulator": fuzz_emulator,
+    "launch": fuzz_launch,
+    "printf": fuzz_printf,
+    "constants": fuzz_constants,
+    "runs": fuzz_runs,
+}
 
 
 def _seeds(subject: str) -> list[bytes]:
+    if subject in _SMALL_SEEDS:
+        return _SMALL_SEEDS[subject]
+    if subject == "launch":
+        return [path.read_bytes() for path in sorted((ROOT / "docs/examples").glob("*.toml"))] + [_MAPS]
+    if subject == "runs":
+        return [path.read_bytes()[:600] for path in sorted((ROOT / "tests/filecheck").glob("*.ll"))]
     if subject in ("ir", "values"):
         paths = sorted((ROOT / "tests").rglob("*.ll"))
         return [path.read_bytes() for path in paths if path.stat().st_size < 7000]
-    if subject == "ptx":
+    if subject in ("ptx", "emulator"):
         return [
             compile_ir(path, "sm_107a").ptx.encode()
             for path in sorted((ROOT / "tests/kernels").glob("clang*.ll"))

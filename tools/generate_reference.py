@@ -9,8 +9,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from emulator_forms import Judge, forms_of, statement
+
 from nvptx_isel import list_targets
 from nvptx_isel.diagnostics import CODES, listed
+from nvptx_isel.emulator.instructions.table import DECODERS
+from nvptx_isel.tables.forms import Form
 from nvptx_isel.tables.load import built_in
 from nvptx_isel.tables.model import Group, Model
 from nvptx_isel.tables.rules import HOLE, Family, Param, Requirement, When, fill, holds, version_text
@@ -145,11 +149,42 @@ def _diagnostics(model: Model) -> Iterator[str]:
     yield _table(["Code", "Operands", "When", "Rule"], rows)
 
 
+def _shown(form: Form) -> str:
+    """A `mov` says nothing without its special register."""
+    return (
+        " ".join(statement(form, lambda slot: "d").split()) if form.opcode.startswith("mov") else form.opcode
+    )
+
+
+def _emulator(model: Model) -> Iterator[str]:
+    judge, whole, others, forms = Judge(), list[str](), list[list[str]](), 0
+    for family in (one for group in _groups(model).values() for one in group.families.values()):
+        verdicts = [(_shown(form), judge.refusal(form)) for form in forms_of(model, family)]
+        refused = [opcode for opcode, refusal in verdicts if refusal]
+        forms += len(verdicts) - len(refused)
+        if refused:
+            share = f"{len(verdicts) - len(refused)} of {len(verdicts)}"
+            others.append([f"`{family.key}`", family.about, share, f"`{min(refused, key=len)}`"])
+        else:
+            whole.append(family.key)
+    yield "# What the emulator runs"
+    yield f"{forms:,} forms of the [tables](intrinsics.md) run."
+    yield "Any other instruction is `run-unsupported` when a thread reaches it."
+    yield f"## The {len(others)} families that do not run in full"
+    yield _table(["Family", "What it is", "Forms that run", "One that does not"], others)
+    yield f"## The {len(whole)} families that do"
+    yield _code(whole) + "."
+    yield "## Instructions"
+    yield "An opcode that runs starts with one of these. Textures and `multimem` are not among them."
+    yield _code(sorted(DECODERS)) + "."
+
+
 def pages() -> dict[Path, str]:
     writers: dict[str, Callable[[Model], Iterator[str]]] = {
         "intrinsics.md": _intrinsics,
         "targets.md": _targets,
         "diagnostics.md": _diagnostics,
+        "emulator.md": _emulator,
         **{
             f"intrinsics/{name}.md": partial(_group, name, group)
             for name, group in _groups(built_in()).items()

@@ -8,7 +8,21 @@ PARAMETERS = ["i64", "i64", "i32", "i32", "i16", "i8", "float", "double"]
 _INTEGERS = ["i1", "i8", "i16", "i24", "i32", "i32", "i64", "i64", "i128"]
 _FLOATS = {"half": "i16", "bfloat": "i16", "float": "i32", "double": "i64"}
 _SUFFIXES = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}
-_UPDATES = ["xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin", "uinc_wrap", "udec_wrap"]
+_UPDATES = [
+    "xchg",
+    "add",
+    "sub",
+    "and",
+    "nand",
+    "or",
+    "xor",
+    "max",
+    "min",
+    "umax",
+    "umin",
+    "uinc_wrap",
+    "udec_wrap",
+]
 _ORDERINGS = ["olt", "ole", "ogt", "oge", "ult", "ule", "ugt", "uge", "oeq", "une"]
 
 
@@ -161,21 +175,26 @@ class _Function:
 
         def values() -> str:
             lanes = ", ".join(f"{type_} {self.constant(type_)}" for _ in range(count))
-            return f"{row} {{ {other} {self.constant(other)}, {vector} <{lanes}>, {type_} {self.constant(type_)} }}"
+            first, last = f"{other} {self.constant(other)}", f"{type_} {self.constant(type_)}"
+            return f"{row} {{ {first}, {vector} <{lanes}>, {last} }}"
 
         self.globals.append(f"{name} = {space} global [4 x {row}] [{', '.join(values() for _ in range(4))}]")
         start = f"getelementptr {row}, ptr {space} {name}, {self.index(4)}"
-        lanes = self.define(vector, f"load {vector}, ptr {space} {self.define('ptr', f'{start}, i32 1', False)}", False)
+        lanes = self.define(
+            vector, f"load {vector}, ptr {space} {self.define('ptr', f'{start}, i32 1', False)}", False
+        )
         self.define(type_, f"extractelement {vector} {lanes}, i32 {self.dice.randrange(count)}")
         self.define(type_, f"load {type_}, ptr {space} {self.define('ptr', f'{start}, i32 2', False)}")
 
     def memory(self, type_: str) -> tuple[str, str]:
-        """Four elements that have been written, on the stack or in global or shared memory. Gives two of them."""
+        """Two of four elements that have been written, on the stack or in global or shared memory."""
         pointer, base = self.dice.choice([("ptr", "%global"), ("ptr addrspace(3)", "%shared"), ("ptr", "")])
         base = base or self.define("ptr", f"alloca [4 x {type_}], align 16", keep=False)
 
         def element(index: str) -> str:
-            return f"{pointer} {self.define('ptr', f'getelementptr {type_}, {pointer} {base}, {index}', False)}"
+            return (
+                f"{pointer} {self.define('ptr', f'getelementptr {type_}, {pointer} {base}, {index}', False)}"
+            )
 
         for position in range(4):
             self.lines.append(f"store {type_} {self.pick(type_)}, {element(f'i32 {position}')}")
@@ -192,7 +211,9 @@ class _Function:
         operations = ["fadd", "fsub", "xchg"] if type_ in _FLOATS else [*_UPDATES, "cmpxchg"]
         operation, value = self.dice.choice(operations), f"{type_} {self.pick(type_)}"
         if operation == "cmpxchg":
-            pair = self.define("", f"cmpxchg {first}, {type_} {self.pick(type_)}, {value} {order} {order}", False)
+            pair = self.define(
+                "", f"cmpxchg {first}, {type_} {self.pick(type_)}, {value} {order} {order}", False
+            )
             self.define("i1", f"extractvalue {{ {type_}, i1 }} {pair}, 1")
         else:
             self.define(type_, f"atomicrmw {operation} {first}, {value} {order}")
@@ -203,7 +224,9 @@ class _Function:
         count = self.dice.choice([3, 5] if _width(type_) <= 64 else [3])
         vector, value = f"<{count} x {type_}>", "poison"
         for lane in range(count):
-            value = self.define(vector, f"insertelement {vector} {value}, {type_} {self.pick(type_)}, i32 {lane}", False)
+            value = self.define(
+                vector, f"insertelement {vector} {value}, {type_} {self.pick(type_)}, i32 {lane}", False
+            )
         value = self.define(vector, f"{self.dice.choice(['add', 'mul'])} {vector} {value}, {value}", False)
         self.lines.append(f"store {vector} {value}, ptr %global, align 8")
         value = self.define(vector, f"load volatile {vector}, ptr %global, align 8", False)
@@ -250,4 +273,5 @@ def random_function(name: str, dice: random.Random) -> str:
     parameters = ", ".join(f"{type_} %p{i}" for i, type_ in enumerate(PARAMETERS))
     body = "".join(f"  {line}\n" for line in function.lines)
     head = "".join(f"{line}\n" for line in function.globals)
-    return f"{head}define i64 @{name}({parameters}, ptr %global, ptr addrspace(3) %shared) {{\n{body}  ret i64 {result}\n}}\n"
+    parameters += ", ptr %global, ptr addrspace(3) %shared"
+    return f"{head}define i64 @{name}({parameters}) {{\n{body}  ret i64 {result}\n}}\n"

@@ -1,7 +1,7 @@
 """Run the same IR on the emulator, and on the host through llvmlite.
 
-The IR defines `void @each(ptr %row, ptr addrspace(3) %shared)`, which is called for each row of an array of bytes
-and may change it. `%shared` has 64 bytes.
+The IR defines `void @each(ptr %row, ptr addrspace(3) %shared)`, which is called for each row of an array of
+bytes and may change it. `%shared` has 64 bytes.
 """
 
 import ctypes
@@ -80,7 +80,9 @@ def _run_here(text: str, rows: Rows) -> None:
     llvm.load_library_permanently("libgcc_s.so.1")
     module = llvm.parse_assembly(text + _TO_BFLOAT)
     module.verify()
-    engine = llvm.create_mcjit_compiler(module, llvm.Target.from_default_triple().create_target_machine(opt=0))
+    engine = llvm.create_mcjit_compiler(
+        module, llvm.Target.from_default_triple().create_target_machine(opt=0)
+    )
     engine.finalize_object()
     each = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(engine.get_function_address("each"))
     shared = np.zeros(64, np.uint8)

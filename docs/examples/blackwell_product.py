@@ -25,7 +25,7 @@ def build(cpu: str) -> ir.Module:
     parameters = [nv.TENSOR_MAP, nv.TENSOR_MAP, ir.PointerType(FLOAT, 1), I32, I32, I32]
     kernel = nv.define_kernel(module, "product", parameters, threads=192, cluster=2)
     a_map, b_map, c, rows, columns, steps = kernel.args
-    b = ir.IRBuilder(kernel.append_basic_block())
+    b = nv.KernelBuilder(kernel.append_basic_block())
     copies, cores, ring = nv.TensorCopies(b, cpu), nv.Tcgen05(b, cpu), nv.Ring(b, "ring", STAGES, consumers=2)
     both = ir.IntType(32 if cpu.startswith("sm_107") else 16)(0b11)  # Rubin has wider masks.
     thread = nv.call_intrinsic(b, "sreg.tid.x")

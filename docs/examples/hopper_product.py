@@ -24,7 +24,7 @@ def build() -> ir.Module:
     parameters = [nv.TENSOR_MAP, nv.TENSOR_MAP, ir.PointerType(FLOAT, 1), I32, I32, I32]
     kernel = nv.define_kernel(module, "product", parameters, threads=288)
     a_map, b_map, c, rows, columns, steps = kernel.args
-    b = ir.IRBuilder(kernel.append_basic_block())
+    b = nv.KernelBuilder(kernel.append_basic_block())
     copies, cores = nv.TensorCopies(b, "sm_90a"), nv.Wgmma(b, "sm_90a")
     ring = nv.Ring(b, "ring", STAGES, consumers=8)
     thread = nv.call_intrinsic(b, "sreg.tid.x")

@@ -44,6 +44,8 @@ def build() -> ir.Module:
     inline_ptx(
         builder, "mbarrier.arrive.expect_tx.shared.b64 _, [{$r0}], {$r1};", read=[barrier, 4 * TILE * TILE]
     )
+    for tensor_map in kernel.args:  # The host wrote them to global memory, and copies may cache them.
+        inline_ptx(builder, "fence.proxy.tensormap::generic.acquire.sys [{$r0}], 128;", read=[tensor_map])
     copies.load(tile, barrier, source_map, corner)
     builder.branch(wait)
 

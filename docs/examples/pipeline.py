@@ -8,116 +8,60 @@ into a ring of stages. The other warps add to each tile where it lies, and store
 """
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from llvmlite import ir
 
+from nvptx_isel import builder as nv
 from nvptx_isel import compile_ir
-from nvptx_isel.builder import (
-    TENSOR_MAP,
-    TensorCopies,
-    call_intrinsic,
-    define_kernel,
-    shared_array,
-    wait_barrier,
-)
 
 TILE, STAGES, CONSUMERS = 32, 4, 128
-I32, I64 = ir.IntType(32), ir.IntType(64)
-
-
-@contextmanager
-def for_each(builder: ir.IRBuilder, count: ir.Value) -> Iterator[ir.Value]:
-    """A loop from 0 up to `count`."""
-    before = builder.block
-    test, body, after = (builder.append_basic_block(name) for name in ("test", "body", "after"))
-    builder.branch(test)
-    builder.position_at_end(test)
-    index = builder.phi(I32)
-    builder.cbranch(builder.icmp_signed("<", index, count), body, after)
-    builder.position_at_end(body)
-    yield index
-    index.add_incoming(I32(0), before)
-    index.add_incoming(builder.add(index, I32(1), flags=["nsw"]), builder.block)
-    builder.branch(test)
-    builder.position_at_end(after)
-
-
-class Pipeline:
-    def __init__(self, cpu: str) -> None:
-        self.module = ir.Module("pipeline")
-        self.tiles = shared_array(self.module, "tiles", ir.ArrayType(I32, TILE * TILE), STAGES)
-        self.full = shared_array(self.module, "full", I64, STAGES, align=8)
-        self.empty = shared_array(self.module, "empty", I64, STAGES, align=8)
-        kernel = define_kernel(self.module, "add_one", [TENSOR_MAP, TENSOR_MAP, I32], threads=CONSUMERS + 32)
-        self.source, self.destination, self.count = kernel.args
-        self.builder = builder = ir.IRBuilder(kernel.append_basic_block("entry"))
-        self.copies = TensorCopies(builder, cpu)
-        self.thread = call_intrinsic(builder, "sreg.tid.x")
-        self.row = builder.mul(call_intrinsic(builder, "sreg.ctaid.y"), I32(TILE))
-
-        with builder.if_then(self.is_thread(0)):
-            self.set_up()
-        call_intrinsic(builder, "barrier.cta.sync.aligned.all", 0)
-        with builder.if_else(builder.icmp_unsigned("<", self.thread, I32(CONSUMERS))) as (consumers, others):
-            with consumers:
-                self.consume()
-            with others, builder.if_then(self.is_thread(CONSUMERS)):
-                self.produce()
-        builder.ret_void()
-
-    def is_thread(self, number: int) -> ir.Value:
-        return self.builder.icmp_unsigned("==", self.thread, I32(number))
-
-    def at(self, array: ir.Value, *indices: ir.Value) -> ir.Value:
-        return self.builder.gep(array, [I32(0), *indices])
-
-    def stage_and_parity(self, tile: ir.Value) -> tuple[ir.Value, ir.Value]:
-        builder = self.builder
-        return builder.urem(tile, I32(STAGES)), builder.and_(builder.udiv(tile, I32(STAGES)), I32(1))
-
-    def set_up(self) -> None:
-        for stage in range(STAGES):
-            for barriers in self.full, self.empty:
-                call_intrinsic(self.builder, "mbarrier.init", self.at(barriers, I32(stage)), 1)
-        call_intrinsic(self.builder, "fence.proxy.async")  # The copy engine must see the new barriers.
-
-    def produce(self) -> None:
-        builder = self.builder
-        with for_each(builder, self.count) as tile:
-            stage, parity = self.stage_and_parity(tile)
-            # A new barrier passes a wait for parity 1, so the first round does not wait.
-            wait_barrier(builder, self.at(self.empty, stage), builder.xor(parity, I32(1)))
-            full = self.at(self.full, stage)
-            call_intrinsic(builder, "mbarrier.arrive.expect.tx.scope.cta.space.cta", full, 4 * TILE * TILE)
-            self.copies.load(
-                self.at(self.tiles, stage), full, self.source, [builder.mul(tile, I32(TILE)), self.row]
-            )
-
-    def consume(self) -> None:
-        builder = self.builder
-        with for_each(builder, self.count) as tile:
-            stage, parity = self.stage_and_parity(tile)
-            wait_barrier(builder, self.at(self.full, stage), parity)
-            for first in range(0, TILE * TILE, CONSUMERS):
-                element = self.at(self.tiles, stage, builder.add(self.thread, I32(first), flags=["nsw"]))
-                builder.store(builder.add(builder.load(element), I32(1)), element)
-            call_intrinsic(builder, "fence.proxy.async.shared_cta")
-            call_intrinsic(builder, "barrier.cta.sync.aligned.count", 1, CONSUMERS)
-            with builder.if_then(self.is_thread(0)):
-                self.copies.store(
-                    self.at(self.tiles, stage), self.destination, [builder.mul(tile, I32(TILE)), self.row]
-                )
-                call_intrinsic(builder, "cp.async.bulk.commit.group")
-                call_intrinsic(builder, "cp.async.bulk.wait.group.read", 0)
-                call_intrinsic(builder, "mbarrier.arrive.scope.cta.space.cta", self.at(self.empty, stage), 1)
-        with builder.if_then(self.is_thread(0)):
-            call_intrinsic(builder, "cp.async.bulk.wait.group", 0)
+I32 = ir.IntType(32)
 
 
 def build(cpu: str) -> ir.Module:
-    return Pipeline(cpu).module
+    module = ir.Module("pipeline")
+    tiles = nv.shared_array(module, "tiles", ir.ArrayType(I32, TILE * TILE), STAGES)
+    kernel = nv.define_kernel(module, "add_one", [nv.TENSOR_MAP, nv.TENSOR_MAP, I32], threads=CONSUMERS + 32)
+    source, destination, count = kernel.args
+    b = nv.KernelBuilder(kernel.append_basic_block("entry"))
+    copies, ring = nv.TensorCopies(b, cpu), nv.Ring(b, "ring", STAGES)
+    thread = nv.call_intrinsic(b, "sreg.tid.x")
+    row = b.mul(nv.call_intrinsic(b, "sreg.ctaid.y"), I32(TILE))
+    is_first = b.icmp_unsigned("==", thread, I32(0))
+
+    def produce() -> None:
+        with b.if_then(b.icmp_unsigned("==", thread, I32(CONSUMERS))), nv.loop(b, count) as step:
+            stage = ring.acquire(step.index, 4 * TILE * TILE)
+            corner = [b.mul(step.index, I32(TILE)), row]
+            copies.load(b.gep(tiles, [I32(0), stage.index]), stage.full, source, corner)
+
+    def consume() -> None:
+        with nv.loop(b, count) as step:
+            stage = ring.wait(step.index)
+            for first in range(0, TILE * TILE, CONSUMERS):
+                element = b.gep(tiles, [I32(0), stage.index, b.add(thread, I32(first), flags=["nsw"])])
+                b.store(b.add(b.load(element), I32(1)), element)
+            nv.call_intrinsic(b, "fence.proxy.async.shared_cta")
+            nv.call_intrinsic(b, "barrier.cta.sync.aligned.count", 1, CONSUMERS)
+            with b.if_then(is_first):
+                corner = [b.mul(step.index, I32(TILE)), row]
+                copies.store(b.gep(tiles, [I32(0), stage.index]), destination, corner)
+                nv.call_intrinsic(b, "cp.async.bulk.commit.group")
+                nv.call_intrinsic(b, "cp.async.bulk.wait.group.read", 0)
+                ring.release(step.index)
+        with b.if_then(is_first):
+            nv.call_intrinsic(b, "cp.async.bulk.wait.group", 0)
+
+    with b.if_then(is_first):
+        ring.initialise()
+    nv.call_intrinsic(b, "barrier.cta.sync.aligned.all", 0)
+    with b.if_else(b.icmp_unsigned("<", thread, I32(CONSUMERS))) as (consumers, producer):
+        with consumers:
+            consume()
+        with producer:
+            produce()
+    b.ret_void()
+    return module
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Emit kernels, intrinsics and inline PTX with `llvmlite.ir`. docs/builder.md is the manual."""
 
+from .authors import KernelBuilder
 from .copies import Override, TensorCopies
 from .flow import Ring, elected, loop
 from .inline import inline_ptx
@@ -11,12 +12,18 @@ from .wgmma import Wgmma
 
 __all__ = [
     "TENSOR_MAP",
+    "KernelBuilder",
     "Override",
-    "Ring", "Tcgen05", "Tile", "Wgmma", "elected", "loop",
+    "Ring",
+    "Tcgen05",
     "TensorCopies",
+    "Tile",
+    "Wgmma",
     "call_intrinsic",
     "define_kernel",
+    "elected",
     "inline_ptx",
+    "loop",
     "shared_array",
     "wait_barrier",
 ]

@@ -66,7 +66,10 @@ class Stage:
 
 
 class Ring:
-    """The barriers of some stages, which a producer fills and consumers empty. Step n uses stage n % stages."""
+    """The barriers of some stages, which a producer fills and consumers empty.
+
+    Step n uses stage n % stages.
+    """
 
     def __init__(self, builder: ir.IRBuilder, name: str, stages: int, *, consumers: int = 1) -> None:
         check_position(builder)

@@ -41,7 +41,10 @@ class Tcgen05(Cores):
     def allocate(self, slot: ir.Value, columns: int) -> None:
         """For one whole warp. It writes the address to `slot`, and gives up the right to allocate more."""
         check_shared("slot", slot)
-        template = f"tcgen05.alloc.{self._group}.sync.aligned.shared::cta.b32 [{{$r0}}], {_columns(columns, 32, 512)};"
+        template = (
+            f"tcgen05.alloc.{self._group}.sync.aligned.shared::cta.b32 [{{$r0}}], "
+            f"{_columns(columns, 32, 512)};"
+        )
         self._emit(template, self._builder.ptrtoint(slot, _I32))
         self._emit(f"tcgen05.relinquish_alloc_permit.{self._group}.sync.aligned;")
 
@@ -72,11 +75,19 @@ class Tcgen05(Cores):
         opcode, start = f"tcgen05.mma.{self._group}.kind::{_FACTORS[a.type][0]}", int32("address", address)
         self._check_target(f"{opcode}.collector::a::discard")
         for k in a.steps:
-            operands = self.descriptor(a, k), self.descriptor(b, k), shape, predicate("", True) if k else is_kept
+            operands = (
+                self.descriptor(a, k),
+                self.descriptor(b, k),
+                shape,
+                predicate("", True) if k else is_kept,
+            )
             self._emit(f"{opcode} [{{$r0}}], {{$r1}}, {{$r2}}, {{$r3}}, {{$r4}};", start, *operands)
 
     def commit(self, barrier: ir.Value, multicast_mask: ir.Value | int | None = None) -> None:
-        """For the same thread. The barrier gets one arrival when its products are done, in each CTA of a mask."""
+        """For the same thread.
+
+        The barrier gets one arrival when its products are done, in each CTA of a mask.
+        """
         check_shared("barrier", barrier)
         opcode = f"tcgen05.commit.{self._group}.mbarrier::arrive::one.shared::cluster"
         if multicast_mask is None:
@@ -84,7 +95,9 @@ class Tcgen05(Cores):
             return
         mask = multicast_mask
         if isinstance(mask, int):
-            mask = ir.IntType(16 if mask < 1 << 16 else 32)(checked_number("multicast_mask", mask, 1, 2**32 - 1))
+            mask = ir.IntType(16 if mask < 1 << 16 else 32)(
+                checked_number("multicast_mask", mask, 1, 2**32 - 1)
+            )
         if type_of(mask) not in ("i16", "i32"):
             raise usage_error(f"multicast_mask must be i16 or i32, not {described(mask)}")
         opcode += ".multicast::cluster::32b.b64" if type_of(mask) == "i32" else ".multicast::cluster.b64"
@@ -92,7 +105,10 @@ class Tcgen05(Cores):
         self._emit(f"{opcode} [{{$r0}}], {{$r1}};", self._builder.ptrtoint(barrier, _I32), mask)
 
     def load(self, address: ir.Value, columns: int, type: ir.Type | None = None) -> list[ir.Value]:
-        """For whole warps. Thread t gets some columns of lane t % 128, as floats or i32, and waits for them."""
+        """For whole warps.
+
+        Thread t gets some columns of lane t % 128, as floats or i32, and waits for them.
+        """
         builder, start, count = self._builder, int32("address", address), _columns(columns, 1, 128)
         if str(type or "float") not in ("float", "i32"):
             raise usage_error(f"a load of tensor memory gives float or i32, not {type}")

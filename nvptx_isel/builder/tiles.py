@@ -45,7 +45,9 @@ class Tile:
         while isinstance(root, ir.GEPInstr):
             root = root.pointer
         if isinstance(root, ir.GlobalVariable) and (root.align or 1) < alignment:
-            message = f"a tile with this swizzle is aligned to {alignment} bytes, and {root.name} to {root.align}"
+            message = (
+                f"a tile with this swizzle is aligned to {alignment} bytes, and {root.name} to {root.align}"
+            )
             raise usage_error(message, f"give shared_array align={alignment}")
 
     @property
@@ -91,7 +93,9 @@ def check_factors(a: Tile, b: Tile) -> None:
     if not isinstance(a, Tile) or not isinstance(b, Tile):
         raise usage_error("the factors of a product must be Tiles")
     if a.k != b.k:
-        raise usage_error(f"A has K = {a.k}, and B has K = {b.k}", "B is (N, K), or (K, N) if it is transposed")
+        raise usage_error(
+            f"A has K = {a.k}, and B has K = {b.k}", "B is (N, K), or (K, N) if it is transposed"
+        )
     if a.type != b.type and {a.type, b.type} not in ({"e4m3", "e5m2"}, {"s8", "u8"}):
         raise usage_error(f"no product takes A of {a.type} and B of {b.type}")
 
@@ -102,4 +106,6 @@ def sum_types(factor: str) -> tuple[str, ...]:
 
 def check_sums(sums: str, factor: str) -> None:
     if sums not in sum_types(factor):
-        raise usage_error(f"products of {factor} are summed in {listed(sum_types(factor), 'or')}, not in {sums}")
+        raise usage_error(
+            f"products of {factor} are summed in {listed(sum_types(factor), 'or')}, not in {sums}"
+        )

@@ -114,7 +114,10 @@ def check_shared(label: str, value: object) -> None:
 def checked_number(label: str, number: object, least: int, most: int, step: int = 1) -> int:
     if not isinstance(number, int) or not least <= number <= most or number % step:
         kind = "a number" if step == 1 else f"a multiple of {step}"
-        raise usage_error(f"{label} must be {kind} from {max(least, step) if least else 0} to {most}, not {described(number)}")
+        raise usage_error(
+            f"{label} must be {kind} from {max(least, step) if least else 0} to {most}, "
+            f"not {described(number)}"
+        )
     return number
 
 

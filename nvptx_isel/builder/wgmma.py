@@ -48,7 +48,8 @@ class Wgmma(Cores):
         row = builder.or_(warp, builder.and_(builder.lshr(thread, _I32(2)), _I32(7)))
         column = builder.shl(builder.and_(thread, _I32(3)), _I32(1))
         return [
-            (builder.or_(row, _I32(i // 2 % 2 * 8)), builder.or_(column, _I32(i // 4 * 8 + i % 2))) for i in range(count)
+            (builder.or_(row, _I32(i // 2 % 2 * 8)), builder.or_(column, _I32(i // 4 * 8 + i % 2)))
+            for i in range(count)
         ]
 
     def fence(self, accumulators: Sequence[ir.Value]) -> list[ir.Value]:
@@ -62,14 +63,20 @@ class Wgmma(Cores):
         sums, is_kept = _sums(accumulators), predicate("accumulate", accumulate)
         check_sums(sums, a.type)
         if a.rows != 64:
-            raise usage_error(f"A of a wgmma has 64 rows, not {a.rows}", "give each warpgroup a tile of its own")
+            raise usage_error(
+                f"A of a wgmma has 64 rows, not {a.rows}", "give each warpgroup a tile of its own"
+            )
         if len(accumulators) != _count(b.rows, sums):
-            raise usage_error(f"N = {b.rows} takes {_count(b.rows, sums)} accumulators, not {len(accumulators)}")
+            raise usage_error(
+                f"N = {b.rows} takes {_count(b.rows, sums)} accumulators, not {len(accumulators)}"
+            )
         if sums == "s32" and b.rows > 32 and b.rows % 16:
             raise usage_error(f"N of integers is at most 32 or a multiple of 16, not {b.rows}")
         if a.element != 2 and (a.transposed or b.transposed):
             raise usage_error(f"wgmma takes transposed tiles of f16 and bf16, not of {a.type}")
-        opcode = f"wgmma.mma_async.sync.aligned.m64n{b.rows}k{STEP_BYTES // a.element}.{sums}.{a.type}.{b.type}"
+        opcode = (
+            f"wgmma.mma_async.sync.aligned.m64n{b.rows}k{STEP_BYTES // a.element}.{sums}.{a.type}.{b.type}"
+        )
         signs = "" if sums == "s32" else ", 1, 1"
         turns = f", {a.transposed:d}, {b.transposed:d}" if a.element == 2 else ""
         template = f"{opcode} {vector('rw', len(accumulators))}, {{$r0}}, {{$r1}}, {{$r2}}{signs}{turns};"

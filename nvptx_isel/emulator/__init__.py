@@ -1,4 +1,4 @@
-"""Run PTX on the CPU. docs/reference/run.md is its manual."""
+"""Run PTX on the CPU. docs/run.md is its manual."""
 
 from .host.tensor_map import TensorMap
 from .running import KernelFault, Run, run

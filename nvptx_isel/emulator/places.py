@@ -35,7 +35,9 @@ class SourcePlaces:
     def _report(self, site: Site, fault: Fault) -> Diagnostic:
         code, message, notes = fault.code, fault.message, list(fault.notes)
         if frames := self._frames(site):
-            notes.append(f"the instruction is {site.opcode}, on line {self._ptx_line(site).number} of the PTX")
+            notes.append(
+                f"the instruction is {site.opcode}, on line {self._ptx_line(site).number} of the PTX"
+            )
             diagnostic = _on_source(site, frames, code, message)
             return replace(diagnostic, notes=(*notes, *diagnostic.notes), help=tuple(fault.help))
         if self._ir_lines and (span := self._span(site)):

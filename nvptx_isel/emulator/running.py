@@ -162,7 +162,9 @@ def _kernel_name(module: Module, wanted: str | None) -> str:
 def _prepare(kernel: Kernel, places: SourcePlaces, request: Request, settings: Settings) -> Launch:
     shape = shape_of(kernel, request.grid, request.block, request.cluster, request.shared)
     chip, warps = chip_of(kernel.target), shape.clusters * shape.cluster_warps
-    launch = Launch(shape, kernel.layout, kernel, chip, settings.wanted, places, settings.seed, settings.max_memory)
+    launch = Launch(
+        shape, kernel.layout, kernel, chip, settings.wanted, places, settings.seed, settings.max_memory
+    )
     default = min(RUN_INSTRUCTIONS + RUN_INSTRUCTIONS_PER_WARP * warps, _MOST_DEFAULT_INSTRUCTIONS)
     launch.max_instructions = settings.max_instructions or default
     launch.on_progress, launch.regions.find_on_host = request.on_progress, request.find_on_host

@@ -32,7 +32,11 @@ def tensor_of(form, fill):
     if mode.startswith("tile"):
         return array, TensorMap(mapped, array.shape), 1 if mode == "tile" else 4
     corners, kind = [0] * (rank - 2 if mode == "im2col" else 1), mode.removeprefix("im2col.").replace(".", "")
-    return array, TensorMap.im2col(mapped, 1, 16, lower=corners, upper=corners, mode=kind, swizzle=64), 128 if "128" in mode else 1
+    return (
+        array,
+        TensorMap.im2col(mapped, 1, 16, lower=corners, upper=corners, mode=kind, swizzle=64),
+        128 if "128" in mode else 1,
+    )
 
 
 def check_load(form, text):
@@ -56,11 +60,20 @@ def check_store(form, text):
 
 def check_between_ctas(text):
     lines = [
-        "mov.u32 r, %cluster_ctarank; add.u32 r1, r, 7; st.shared.v4.b32 [tile], {r1, r1, r1, r1}; fence.proxy.async;",
+        (
+            "mov.u32 r, %cluster_ctarank; add.u32 r1, r, 7; st.shared.v4.b32 [tile], {r1, r1, r1, r1}; "
+            "fence.proxy.async;"
+        ),
         f"mbarrier.init.shared.b64 [bar], 1; mbarrier.arrive.expect_tx.shared.b64 _, [bar], 16; {MEET}",
-        "xor.b32 r1, r, 1; mov.u32 r2, bar; mapa.shared::cluster.u32 r2, r2, r1; mapa.shared::cluster.u32 r3, mine, r1;",
+        (
+            "xor.b32 r1, r, 1; mov.u32 r2, bar; mapa.shared::cluster.u32 r2, r2, r1; "
+            "mapa.shared::cluster.u32 r3, mine, r1;"
+        ),
         text.replace("[tile]", "[r3 + 16]", 1).replace("[bar]", "[r2]"),
-        f"{WAITED} ld.shared.b32 r1, [tile + 28]; mad.wide.u32 out, r, 4, out; st.global.b32 [out], r1; {MEET}",
+        (
+            f"{WAITED} ld.shared.b32 r1, [tile + 28]; mad.wide.u32 out, r, 4, out; st.global.b32 [out], "
+            f"r1; {MEET}"
+        ),
     ]
     out = np.zeros(2, np.int32)
     run(ptx(*lines), [out], 2, cluster=2)

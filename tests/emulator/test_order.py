@@ -26,7 +26,9 @@ def test_a_lock_orders_lanes_warps_and_ctas(seed):
     assert out[0] == 120
 
 
-@pytest.mark.parametrize("orders", [("", ".release.gpu"), (".acquire.gpu", ""), (".acquire.cta", ".release.cta")])
+@pytest.mark.parametrize(
+    "orders", [("", ".release.gpu"), (".acquire.gpu", ""), (".acquire.cta", ".release.cta")]
+)
 def test_a_lock_that_is_too_weak_does_not(orders):
     assert fault_of(locked(*orders), words(1, 1), 3).code == "run-race"
 
@@ -48,12 +50,17 @@ def test_a_flag_with_fences_orders_ctas_whichever_starts_first(seed, writer):
 
 
 def test_a_spin_that_nobody_ends_is_a_deadlock_though_it_counts():
-    spin = "mov.u32 r1, 0; spin: add.u32 r1, r1, 1; ld.volatile.global.b32 r, [out]; setp.eq.u32 p, r, 0; @p bra spin;"
+    spin = (
+        "mov.u32 r1, 0; spin: add.u32 r1, r1, 1; ld.volatile.global.b32 r, [out]; setp.eq.u32 p, r, 0; "
+        "@p bra spin;"
+    )
     assert fault_of(ptx(spin, "st.global.b32 [out], r1;"), words(1)).code == "run-deadlock"
 
 
 def test_a_loop_that_waits_for_the_clock_ends():
-    wait = "mov.u32 r1, %clock; spin: mov.u32 r, %clock; sub.u32 r, r, r1; setp.lt.u32 p, r, 200; @p bra spin;"
+    wait = (
+        "mov.u32 r1, %clock; spin: mov.u32 r, %clock; sub.u32 r, r, r1; setp.lt.u32 p, r, 200; @p bra spin;"
+    )
     assert run(ptx(wait), [None]).instructions > 100
 
 
@@ -71,7 +78,9 @@ def test_a_spare_warp_may_load_what_another_updates_unless_it_uses_the_value(thr
         assert out.sum() == 32
 
 
-@pytest.mark.parametrize(("step", "is_race"), [("fma.rn.f32 r, r1, r1, r3", False), ("fma.rn.f32 r, r1, r1, r2", True)])
+@pytest.mark.parametrize(
+    ("step", "is_race"), [("fma.rn.f32 r, r1, r1, r3", False), ("fma.rn.f32 r, r1, r1, r2", True)]
+)
 def test_only_a_sum_from_a_fused_butterfly_may_be_stored_with_different_bits(step, is_race):
     program = ptx(
         "cvt.rn.f32.u32 r1, thread; add.f32 r1, r1, 0.3; mul.f32 r2, r1, r1;",
@@ -109,7 +118,10 @@ def test_cancelled_clusters_are_each_worked_once(seed):
         "mbarrier.arrive.expect_tx.shared.b64 _, [bar], 16;",
         "clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128 [tile], [bar];",
         "again: mbarrier.try_wait.parity.shared.b64 p, [bar], r1; @!p bra again; xor.b32 r1, r1, 1;",
-        "ld.shared.b128 answer, [tile]; clusterlaunchcontrol.query_cancel.is_canceled.pred.b128 p, answer; @!p ret;",
+        (
+            "ld.shared.b128 answer, [tile]; clusterlaunchcontrol.query_cancel.is_canceled.pred.b128 p, "
+            "answer; @!p ret;"
+        ),
         "clusterlaunchcontrol.query_cancel.get_first_ctaid::x.b32.b128 r, answer; bra work;",
     )
     (out,) = words(21)
@@ -123,3 +135,13 @@ def test_memory_follows_the_resident_ctas_and_not_the_grid():
     run(program, [out], 4000, block=32, max_memory=16 << 20)
     assert out[0] == 4000
     assert fault_of(program, [out], max_memory=1000).code == "run-limit"
+
+
+@seeds
+def test_a_read_that_comes_before_its_write_is_the_race_and_not_the_rubbish_that_it_got(seed):
+    program = ptx(
+        "@!leader bra late; ld.shared.b32 r, [tile]; st.global.b32 [out], r; ret;",
+        "late: setp.eq.u32 p, thread, 32; @p st.shared.b32 [tile], 1;",
+    )
+    assert fault_of(program, words(1), block=33, seed=seed).code == "run-race"
+    assert fault_of(program, words(1), block=32, seed=seed).code == "run-uninitialised"

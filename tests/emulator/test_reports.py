@@ -8,7 +8,7 @@ import pytest
 from launching import fault_of, manual_examples, ptx, run_example
 
 from nvptx_isel import UsageError, compile_ir
-from nvptx_isel.emulator import KernelFault, run
+from nvptx_isel.emulator import KernelFault
 
 EXAMPLES = manual_examples()
 STRAY = """define ptx_kernel void @k(ptr %out) {
@@ -80,4 +80,5 @@ def test_a_timeline_is_written_after_a_fault_too(version, tmp_path):
     findings(EXAMPLES["run-deadlock"][version], timeline=tmp_path / "trace.json")
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     assert {"copy", "wait", "arrival"} <= {event.get("cat") for event in events if event["ph"] == "X"}
-    assert ({"s", "f"} <= {event["ph"] for event in events}) == bool(version)
+    assert {"s", "f"} <= {event["ph"] for event in events}
+    assert any(event.get("args", {}).get("detail") == "never ended" for event in events) == (version == 0)

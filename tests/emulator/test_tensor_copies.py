@@ -1,7 +1,5 @@
 """Tensor copies against NumPy's slices and plain loops."""
 
-from itertools import product
-
 import ml_dtypes
 import numpy as np
 import pytest
@@ -10,7 +8,6 @@ from hypothesis import strategies as st
 from launching import loaded, stored
 
 from nvptx_isel.emulator import KernelFault, TensorMap
-
 
 
 def ramp(shape, dtype):
@@ -23,8 +20,11 @@ def listed(numbers):
 
 
 def load(start, mode="tile", more="", rank=None, words="", space="cta", overrides=""):
-    opcode = f"cp.async.bulk.tensor.{rank or len(start)}d.shared::{space}.global.{mode}.mbarrier::complete_tx::bytes"
-    return f"{opcode}{words} [tile], [map, {overrides}{listed(start)}], [bar]{more};"
+    opcode = f"cp.async.bulk.tensor.{rank or len(start)}d.shared::{space}.global.{mode}"
+    return (
+        f"{opcode}.mbarrier::complete_tx::bytes{words} [tile], [map, {overrides}{listed(start)}], "
+        f"[bar]{more};"
+    )
 
 
 def store(start, mode="tile", operation="", rank=None):
@@ -37,7 +37,9 @@ def laid_out(box, swizzle):
     rows = np.ascontiguousarray(box).reshape(-1, box.shape[-1]).view(np.uint8)
     data = np.pad(rows, ((0, 0), (0, max(0, swizzle - rows.shape[1])))).reshape(-1)
     lines = np.pad(data, (0, -len(data) % 128)).reshape(-1, 8, 16)
-    return np.array([line[np.arange(8) ^ n % max(1, swizzle // 16)] for n, line in enumerate(lines)]).reshape(-1)
+    return np.array([line[np.arange(8) ^ n % max(1, swizzle // 16)] for n, line in enumerate(lines)]).reshape(
+        -1
+    )
 
 
 @st.composite
@@ -58,7 +60,9 @@ def window(array, box, start, steps):
     margins = [6] * (array.ndim - 1) + [200]
     wide = np.pad(array, [(margin, margin) for margin in margins])
     places = zip(margins, start, box, steps, strict=True)
-    part = tuple(slice(margin + first, margin + first + extent, step) for margin, first, extent, step in places)
+    part = tuple(
+        slice(margin + first, margin + first + extent, step) for margin, first, extent, step in places
+    )
     return wide, tuple(slice(margin, -margin) for margin in margins), part
 
 
@@ -66,7 +70,10 @@ def window(array, box, start, steps):
 def test_a_load_is_a_slice(case):
     array, box, swizzle, start, steps = case
     wide, _, part = window(array, box, start, steps)
-    wanted, tensor_map = laid_out(wide[part], swizzle), TensorMap(array, box, swizzle=swizzle, element_strides=steps)
+    wanted, tensor_map = (
+        laid_out(wide[part], swizzle),
+        TensorMap(array, box, swizzle=swizzle, element_strides=steps),
+    )
     got, _ = loaded(load(start), tensor_map, wide[part].nbytes, room=len(wanted))
     assert np.array_equal(got[0], wanted)
 
@@ -77,7 +84,11 @@ def test_a_store_is_an_assignment_to_a_slice(case):
     wide, inner, part = window(array, box, start, steps)
     beyond = array.base.reshape(*array.shape[:-1], -1)[..., array.shape[-1] :]
     wide[part], before = 251 - ramp(wide[part].shape, array.dtype), beyond.copy()
-    stored(store(start), TensorMap(array, box, swizzle=swizzle, element_strides=steps), laid_out(wide[part], swizzle))
+    stored(
+        store(start),
+        TensorMap(array, box, swizzle=swizzle, element_strides=steps),
+        laid_out(wide[part], swizzle),
+    )
     assert np.array_equal(array, wide[inner])
     assert np.array_equal(beyond, before)
 
@@ -110,31 +121,46 @@ def test_im2col_walks_the_bounding_box(data, spatial, pixels):
     steps, offsets = [1, *each(1, 2), 1], each(0, 2)
     start = [data.draw(st.integers(0, 1)), *np.add(lower, each(0, 1)), 0]
     tensor_map = TensorMap.im2col(array, pixels, 4, lower=lower, upper=upper, element_strides=steps)
-    wanted = [pixel(array, np.add(at, [0, *offsets])) for at in walk(array, start, lower, upper, steps, pixels)]
+    wanted = [
+        pixel(array, np.add(at, [0, *offsets])) for at in walk(array, start, lower, upper, steps, pixels)
+    ]
     got, _ = loaded(load(start, "im2col", f", {listed(offsets)}"), tensor_map, 16 * pixels)
     assert np.array_equal(got[0].view("f4"), np.concatenate(wanted))
 
 
-@pytest.mark.parametrize(("mode", "halo"), product(["w", "w128"], [0, 2]))
+@pytest.mark.parametrize("mode", ["w", "w128"])
+@pytest.mark.parametrize("halo", [0, 2])
 def test_the_wide_modes_walk_along_w_alone_and_add_a_halo(mode, halo):
     array, start = ramp([20, 3, 9, 16], "f4"), [0, 1, 2, 0]
     tensor_map = TensorMap.im2col(array, 20, 16, lower=[-1], upper=[-1], mode=mode, swizzle=64)
     path = [pixel(array, np.add(at, [0, 0, 1])) for at in walk(array, start, [-1], [-1], [1] * 4, 140)]
-    rows = path[: 20 + halo] if mode == "w" else [row for n in range(0, 128, 32) for row in path[n : n + 32 + halo]]
+    rows = (
+        path[: 20 + halo]
+        if mode == "w"
+        else [row for n in range(0, 128, 32) for row in path[n : n + 32 + halo]]
+    )
     wanted, word = laid_out(np.array(rows), 64), "im2col::w" if mode == "w" else "im2col::w::128"
-    assert np.array_equal(loaded(load(start, word, f", {{{halo}, 1}}"), tensor_map, len(wanted))[0][0], wanted)
+    assert np.array_equal(
+        loaded(load(start, word, f", {{{halo}, 1}}"), tensor_map, len(wanted))[0][0], wanted
+    )
 
 
 def test_an_im2col_store_undoes_a_load():
     array, rows = np.zeros((2, 3, 4, 4), "f4"), ramp((14, 4), "f4")
-    stored(store([0, 1, 2, 0], "im2col_no_offs"), TensorMap.im2col(array, 14, 4, lower=(0, 0), upper=(0, 0)), rows)
+    stored(
+        store([0, 1, 2, 0], "im2col_no_offs"),
+        TensorMap.im2col(array, 14, 4, lower=(0, 0), upper=(0, 0)),
+        rows,
+    )
     assert np.array_equal(array.reshape(24, 4), np.pad(rows, ((6, 4), (0, 0))))
 
 
 def test_four_rows_are_gathered_and_scattered():
     array, target = ramp((6, 16), "f4"), np.zeros((6, 16), "f4")
     got, _ = loaded(load([0, 9, 2, 5, 8], "tile::gather4", rank=2), TensorMap(array, (1, 8)), 128)
-    assert np.array_equal(got.view("f4").reshape(4, 8), [array[5, 8:], array[2, 8:], np.zeros(8), array[0, 8:]])
+    assert np.array_equal(
+        got.view("f4").reshape(4, 8), [array[5, 8:], array[2, 8:], np.zeros(8), array[0, 8:]]
+    )
     stored(store([0, 9, 2, 5, 8], "tile::scatter4", rank=2), TensorMap(target, (1, 8)), got)
     assert np.array_equal(target, array * np.isin(np.arange(6), [0, 2, 5])[:, None] * (np.arange(16) >= 8))
 
@@ -173,7 +199,9 @@ def test_what_is_outside_can_be_nan_and_tf32_is_rounded():
 @pytest.mark.parametrize("interleave", [16, 32])
 def test_an_interleaved_tensor_counts_in_slices(interleave):
     array, swizzle = ramp((2, 3, 6, interleave // 2), "f2"), 32 * (interleave == 32)
-    tensor_map = TensorMap(array, (1, 2, 4), interleave=interleave, swizzle=swizzle, element_strides=(1, 1, 2))
+    tensor_map = TensorMap(
+        array, (1, 2, 4), interleave=interleave, swizzle=swizzle, element_strides=(1, 1, 2)
+    )
     wanted = laid_out(array[1:, 1:, 1:5:2], swizzle)
     assert np.array_equal(loaded(load([1, 1, 1]), tensor_map, 4 * interleave, room=128)[0][0], wanted)
 
@@ -182,7 +210,9 @@ def test_an_interleaved_tensor_counts_in_slices(interleave):
 def test_narrow_elements_get_their_padding(element_type, payload):
     array = ramp((2, 64 if payload != 12 else 96), "u1")
     wanted = np.pad(array.reshape(-1, payload), ((0, 0), (0, 16 - payload)))
-    got, _ = loaded(load([0, 0]), TensorMap(array, (2, 128), element_type=element_type), array.size, room=wanted.size)
+    got, _ = loaded(
+        load([0, 0]), TensorMap(array, (2, 128), element_type=element_type), array.size, room=wanted.size
+    )
     assert np.array_equal(got[0], wanted.reshape(-1))
 
 
@@ -223,4 +253,7 @@ def test_overrides_replace_the_address_the_sizes_and_the_strides():
 def test_a_copy_reports_the_pattern_that_it_looks_for(check, byte, value, reports):
     array = np.zeros(32, "u1")
     array[byte] = value
-    assert loaded(load([0], words=f".mbarrier::report::validity::{check}"), TensorMap(array, [32]), 32)[1] == reports
+    assert (
+        loaded(load([0], words=f".mbarrier::report::validity::{check}"), TensorMap(array, [32]), 32)[1]
+        == reports
+    )

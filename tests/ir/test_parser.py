@@ -117,7 +117,7 @@ def test_only_the_parsers_have_patterns_for_code():
             "select/match",
             "select/mistakes",
         ),
-        *("options", "flags/arguments", "select/names", "errata/names"),
+        *("options", "flags/arguments", "select/names", "errata/names", "emulator/instructions/printing"),
     }
     package, users = ROOT / "nvptx_isel", set()
     for path in package.rglob("*.py"):

@@ -1,7 +1,8 @@
 """Triton has spare threads repeat the work of others. Two conflicts come of that, and neither is a race.
 
-Spare warps load what another warp updates in place, and their own stores are guarded off. And the threads that store
-one sum may have rounded it differently, where a product was fused into the first step of a butterfly.
+Spare warps load what another warp updates in place, and their own stores are guarded off. And the threads
+that store one sum may have rounded it differently, where a product was fused into the first step of a
+butterfly.
 """
 
 from collections import defaultdict
@@ -57,7 +58,9 @@ class CopiesOfWork:
             elif act.site != agent.act.site or not history.code.follows_fused_butterfly(act.site):
                 raise self._race(part)
 
-    def _judge_load(self, conflict: Conflict, load: Site, readers: Array, store: Site, writers: Array) -> None:
+    def _judge_load(
+        self, conflict: Conflict, load: Site, readers: Array, store: Site, writers: Array
+    ) -> None:
         uses = self._history.code.guarded_stores_after(load)
         if not uses or conflict.store.space != "global":
             raise self._race(conflict)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ..base.arrays import Array, Index
 from ..base.faults import Fault
 from ..base.store import Store
@@ -116,6 +118,9 @@ def _meeting(history: History, conflict: Conflict, first: _Side, second: _Side) 
 
 
 def race(history: History, conflict: Conflict) -> Fault:
+    """It shows the two threads that are farthest apart, since what orders those orders the rest."""
+    gaps = history.threads(conflict.earlier) ^ history.threads(conflict.agent.stamps)
+    conflict = conflict.at(np.array([(gaps // WARP).argmax()]))
     first, second, both = _sides(history, conflict)
     advice = f"between the two, {_meeting(history, conflict, first, second)}"
     if first.queue is not Queue.THREAD:

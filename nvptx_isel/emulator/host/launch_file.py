@@ -1,4 +1,4 @@
-"""Read a launch file. It is a stored format: docs/reference/run.md describes it."""
+"""Read a launch file. It is a stored format: docs/run.md describes it."""
 
 import os
 import tomllib

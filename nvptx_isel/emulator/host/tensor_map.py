@@ -18,7 +18,7 @@ _CORNER_BITS = {3: 16, 4: 8, 5: 5}
 
 
 class Fields(TypedDict, total=False):
-    """docs/reference/run.md says what each means."""
+    """docs/run.md says what each means."""
 
     swizzle: int
     swizzle_atom: str

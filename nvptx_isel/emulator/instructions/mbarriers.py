@@ -34,7 +34,7 @@ def barrier_offsets(
         raise lane_fault(
             wave, "run-barrier", "an mbarrier must be in shared memory", lanes[is_outside.argmax()]
         )
-    check_alignment(wave, addresses, 8, lanes, "an mbarrier")
+    check_alignment(wave, addresses, 8, lanes, "an mbarrier", address.space)
     is_cluster = may_be_remote and address.space != "shared::cta"
     ranks = (addresses & 0xFFFFFFFF) >> RANK_SHIFT
     if (

@@ -63,7 +63,9 @@ DECODERS: dict[str, Decoder] = {
 }
 """By the first words of an opcode. The longest match wins."""
 _NOT_MODELLED = "sp", "rs", "scaled", "decompress"
-"""Sparse products, stochastic rounding, scaled conversions and compressed operands, which have other operands."""
+"""Sparse products, stochastic rounding, scaled conversions and compressed operands, which have other
+operands.
+"""
 _LONGEST_KEY = max(key.count(".") + 1 for key in DECODERS)
 
 

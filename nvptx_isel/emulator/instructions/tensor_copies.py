@@ -51,7 +51,7 @@ def _tensor(reader: Reader) -> None:
 
 
 def _check_start(group: Group, addresses: Array, lanes: Array) -> None:
-    access.check_alignment(group.wave, addresses, 128, lanes, "a box in shared memory")
+    access.check_alignment(group.wave, addresses, 128, lanes, "a box in shared memory", "shared::cta")
 
 
 def _load(reader: Reader, facts: dict[str, str], texts: dict[str, list[str]]) -> None:

@@ -43,20 +43,29 @@ def lane_fault(wave: Wave, code: str, message: str, lane: Array | int, *notes: s
     return Fault(code, message, f"in {wave.roster.lane_name(int(lane))}", *notes, help=[help] if help else [])
 
 
-def check_alignment(wave: Wave, addresses: Array, alignment: int, lanes: Array, what: str) -> None:
+def check_alignment(
+    wave: Wave, addresses: Array, alignment: int, lanes: Array, what: str, space: str = ""
+) -> None:
     if np.bitwise_or.reduce(addresses) & alignment - 1:
         first = (addresses & alignment - 1).nonzero()[0][0]
-        address = int(addresses[first])
-        region = wave.launch.regions.holding(address)
-        place = region.store.describe(address - region.base) if region else f"address {address & 0xFFFFFF:#x}"
+        place = _place_of(wave, int(addresses[first]), int(lanes[first]), space)
         message = f"{what} must be aligned to {alignment} bytes, and is at {place}"
         raise lane_fault(wave, "run-misaligned", message, lanes[first])
+
+
+def _place_of(wave: Wave, address: int, lane: int, space: str) -> str:
+    offset, window = address & (1 << RANK_SHIFT) - 1, address >> 32 << 32
+    is_shared = window == SHARED_WINDOW or (window == 0 and space.startswith("shared"))
+    if is_shared and offset < wave.shared_end:
+        return wave.shared.describe(lane // wave.shape.cta_lanes * wave.shared_stride + offset)
+    region = wave.launch.regions.holding(address)
+    return region.store.describe(address - region.base) if region else f"address {offset:#x}"
 
 
 def locate(group: Group, space: str, request: Request) -> list[Piece]:
     wave, addresses, size = group.wave, request.addresses, request.size
     if np.bitwise_or.reduce(addresses) & size - 1:
-        check_alignment(wave, addresses, size, request.agent.lanes, f"an access of {size} bytes")
+        check_alignment(wave, addresses, size, request.agent.lanes, f"an access of {size} bytes", space)
     if space.startswith("shared"):
         return [Piece(wave.shared, ALL, shared_offsets(wave, request, space == "shared::cluster"))]
     if space == "local":
@@ -85,7 +94,9 @@ def _stray(wave: Wave, request: Request, first: int, name: str, offset: int, siz
     """`offset` counts from the start of what has the name."""
     if offset < 0:
         where = f"{counted(-offset, 'byte')} before the start of {name}"
-    elif offset >= size:
+    elif offset == size:
+        where = f"just past the end of {name}"
+    elif offset > size:
         where = f"{counted(offset - size, 'byte')} past the end of {name}"
     else:
         where = f"across the end of {name}, by {counted(offset + request.size - size, 'byte')}"
@@ -167,18 +178,23 @@ def write_piece(wave: Wave, piece: Piece, size: int, agent: Agent, data: Data) -
         message = f"this writes {store.describe(int(piece.offsets[0]))}, which is read-only"
         raise lane_fault(wave, "run-bounds", message, agent.lanes[0])
     if store.space == "global" and data.twin is not None and differ(data.values, data.twin):
-        first = (data.values != data.twin).any(axis=1).argmax()
-        message = f"a value that was never written reaches {store.describe(int(piece.offsets[first]))}"
-        advice = (
-            "look for shared memory, tensor memory, "
-            "a stack slot or a register that is read before it is written"
-        )
-        raise lane_fault(wave, "run-uninitialised", message, agent.lanes[first], help=advice)
+        _note_unwritten(wave, piece, agent, int((data.values != data.twin).any(axis=1).argmax()))
     old = store.peek(piece.offsets, size)
     store.put(piece.offsets, size, data)
     store.may_be_written = True
     wave.launch.changes += differ(old, data.values)
     wave.checker.wrote(store, piece.offsets, size, agent, old, data.values)
+
+
+def _note_unwritten(wave: Wave, piece: Piece, agent: Agent, first: int) -> None:
+    if wave.launch.unwritten:
+        return
+    message = f"a value that was never written reaches {piece.store.describe(int(piece.offsets[first]))}"
+    advice = (
+        "look for shared memory, tensor memory, a stack slot or a register that is read before it is written"
+    )
+    wave.launch.unwritten = lane_fault(wave, "run-uninitialised", message, agent.lanes[first], help=advice)
+    wave.launch.unwritten.site = agent.act.site
 
 
 def assembled(pieces: list[Piece], parts: list[Data], count: int) -> Data:

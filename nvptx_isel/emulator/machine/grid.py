@@ -1,5 +1,6 @@
 """Run a grid, a wave of clusters at a time."""
 
+from ..base.faults import Fault
 from ..base.threads import Roster
 from .code import Function
 from .deadlock import deadlock
@@ -31,9 +32,19 @@ def _wave_clusters(launch: Launch, kernel: Function, mnemonics: frozenset[str]) 
 
 
 def run_grid(launch: Launch, kernel: Function, mnemonics: frozenset[str]) -> None:
+    try:
+        _run_waves(launch, kernel, mnemonics)
+    except Fault as fault:
+        if fault.code == "run-race" or not launch.unwritten:
+            raise
+    if launch.unwritten:
+        raise launch.unwritten
+
+
+def _run_waves(launch: Launch, kernel: Function, mnemonics: frozenset[str]) -> None:
     count, total = _wave_clusters(launch, kernel, mnemonics), launch.shape.clusters
     resident, serial = list[Scheduler](), 0
-    while resident or launch.started < total:
+    while (resident or launch.started < total) and not launch.unwritten:
         before = launch.changes
         states = [scheduler.run() for scheduler in resident]
         for scheduler, state in zip(resident, states, strict=True):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.faults import Account, Allowance, Places
+from ..base.faults import Account, Allowance, Fault, Places
 from ..base.threads import Shape
 from ..checks.history import Code, History, Wanted
 from .chips import Chip
@@ -19,7 +19,17 @@ _MOST_CTAS = 32
 
 
 class Launch:
-    def __init__(self, shape: Shape, layout: Layout, code: Code, chip: Chip, wanted: Wanted, places: Places, seed: int, memory: int) -> None:
+    def __init__(
+        self,
+        shape: Shape,
+        layout: Layout,
+        code: Code,
+        chip: Chip,
+        wanted: Wanted,
+        places: Places,
+        seed: int,
+        memory: int,
+    ) -> None:
         self.shape = shape
         self.layout = layout
         self.chip = chip
@@ -36,6 +46,8 @@ class Launch:
         self.steps = self.instructions = self.copied_bytes = 0
         self.changes = 0
         """Counts what could end a wait: memory that got another value, an arrival, an exit."""
+        self.unwritten: Fault | None = None
+        """It waits for the end of its wave, since the write that it lacks may yet come, and show a race."""
         self.output = bytearray()
         self.started = 0
         """Clusters that have been given a wave, or cancelled."""
