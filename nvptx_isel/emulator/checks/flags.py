@@ -8,7 +8,7 @@ when two accesses conflict and the clocks do not order them, which is rare.
 from bisect import bisect_right
 from collections import defaultdict
 from heapq import heappop, heappush
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from ..base.threads import WARP, Shape
 from .acts import Plane, Scope, column_of, fence_plane, scope_of, tick_of
 from .clocks import Row, joined
 
+Number = TypeVar("Number", int, Array)
 _PURPOSE = "the record of releases that finds races"
 
 
@@ -66,10 +67,10 @@ class Flags:
         return self._releases[position], number - self._firsts[position]
 
 
-def distance(shape: Shape, first: Array, second: Array) -> Array:
+def distance(shape: Shape, first: Number, second: Number) -> Number:
     """The smallest scope that holds both of two threads."""
-    scopes = np.where(first // shape.cluster_lanes == second // shape.cluster_lanes, Scope.CLUSTER, Scope.GPU)
-    return np.where(first // shape.cta_lanes == second // shape.cta_lanes, Scope.CTA, scopes)
+    cta, cluster = shape.cta_lanes, shape.cluster_lanes
+    return (first // cta != second // cta) + 1 + (first // cluster != second // cluster)
 
 
 class Horizon:
@@ -104,10 +105,10 @@ class Horizon:
         if not acquire.needs_fence:
             return acquire.scope
         cta = acquire.thread // self._shape.cta_lanes
-        scopes = range(Scope.CTA, acquire.scope + 1)
-        return max(
-            (one for one in scopes if self._flags.fences.get((cta, one), 0) >= acquire.tick), default=0
-        )
+        for scope in range(acquire.scope, 0, -1):
+            if self._flags.fences.get((cta, scope), 0) >= acquire.tick:
+                return scope
+        return 0
 
     def covers(self, stamps: Array, clusters: Array, plane: int) -> Array:
         known = np.zeros(len(stamps), bool)
@@ -136,15 +137,15 @@ class Horizon:
             releases, position = self._flags.node(-negated)
             if previous := int(releases.previous[position]):
                 heappush(self._waiting, (-previous, acquirer, scope))
-            thread = releases.threads[position]
-            needed = int(distance(shape, thread, np.array(acquirer)))
+            thread = int(releases.threads[position])
+            needed = distance(shape, thread, acquirer)
             if needed > min(scope, int(scope_of(releases.stamps[position]))):
                 continue
             self._seen.add(-negated)
             self._stamps.add(int(releases.stamps[position]))
             row = releases.clock[:, releases.rows[position]].copy()
             row[Plane.ORDER] = row[fence_plane(needed)]
-            cluster = int(thread) // shape.cluster_lanes
+            cluster = thread // shape.cluster_lanes
             self._rows[cluster] = row = joined(self._rows.get(cluster), row)
             self.learn(cluster, row[Plane.ORDER])
             if cluster == wanted:

@@ -38,7 +38,7 @@ class Checker(Order):
         super().__init__(history, roster, account)
         self._shadows: dict[Store, Shadow] = {}
         self._heads: dict[Store, Array] = {}
-        self._horizons: dict[tuple[int, int], Horizon] = {}
+        self._horizons: dict[tuple[str, int, Plane], Horizon] = {}
         self._visits = np.zeros((roster.ctas, 0), np.int64)
         """For each CTA and column, the last access to its shared memory by a peer or by asynchronous work."""
         self._copies_of_work = CopiesOfWork(history, roster)
@@ -254,18 +254,29 @@ class Checker(Order):
         clusters, is_known = self.history.threads(conflict.earlier) // each, np.zeros(len(agent.rows), bool)
         # A fence may stand before the release, or after the acquire.
         ways = [(Plane.ORDER, plane), (plane, Plane.ORDER)] if plane > Plane.ALIVE else [(Plane.ORDER, plane)]
-        for warp, index in by_value(self._threads(agent) // WARP):
-            for mine, theirs in ways:
-                if (warp, mine) not in self._horizons:
-                    self._horizons[warp, mine] = Horizon(self.history.flags, self.shape)
+        threads, shape = self._threads(agent), self.shape
+        for mine, theirs in ways:
+            # What all warps of a CTA know is worked out once, and mostly does.
+            for cta, index in by_value(threads // shape.cta_lanes):
+                first = int(agent.lanes[index[0]]) // shape.cta_lanes * shape.cta_warps
+                ticks = self.clocks.table[mine, first : first + shape.cta_warps].min(axis=0)
+                horizon = self._horizon(("CTA", cta, mine), cta // shape.cluster_ctas, ticks)
+                is_known[index] |= horizon.covers(conflict.earlier[index], clusters[index], theirs)
+            rest = (~is_known).nonzero()[0]
+            for warp, some in by_value(threads[rest] // WARP):
+                index = rest[some]
                 ticks = agent.clock[mine, agent.rows[index[0]]].copy()
                 if mine is Plane.ORDER:
-                    ticks[warp % self.shape.cluster_warps] = self.history.tick
-                self._horizons[warp, mine].learn(warp // self.shape.cluster_warps, ticks)
-                is_known[index] |= self._horizons[warp, mine].covers(
-                    conflict.earlier[index], clusters[index], theirs
-                )
+                    ticks[warp % shape.cluster_warps] = self.history.tick
+                horizon = self._horizon(("warp", warp, mine), warp // shape.cluster_warps, ticks)
+                is_known[index] |= horizon.covers(conflict.earlier[index], clusters[index], theirs)
         return conflict.at((~is_known).nonzero()[0])
+
+    def _horizon(self, key: tuple[str, int, Plane], cluster: int, ticks: Array) -> Horizon:
+        if key not in self._horizons:
+            self._horizons[key] = Horizon(self.history.flags, self.shape)
+        self._horizons[key].learn(cluster, ticks)
+        return self._horizons[key]
 
     def _visit(self, store: Store, offsets: Array, agent: Agent) -> None:
         is_own = agent.act.queue is Queue.THREAD and self.shape.cluster_ctas == 1

@@ -23,13 +23,16 @@ def _swapped_if_equal(old: Array, wanted: Array, new: Array) -> Array:
     return np.where(is_equal, new, old)
 
 
-_ON_INTEGERS: dict[str, Callable[..., Array]] = {
+ASSOCIATIVE: dict[str, np.ufunc] = {
     "add": np.add,
     "min": np.minimum,
     "max": np.maximum,
     "and": np.bitwise_and,
     "or": np.bitwise_or,
     "xor": np.bitwise_xor,
+}
+_ON_INTEGERS: dict[str, Callable[..., Array]] = {
+    **ASSOCIATIVE,
     "inc": lambda old, limit: np.where(old >= limit, 0, old + 1),
     "dec": lambda old, limit: np.where((old == 0) | (old > limit), limit, old - 1),
     "exch": lambda old, new: new,

@@ -14,16 +14,9 @@ from ..numbers.formats import decode, encode
 from .floats import extreme
 from .operands import Source, put
 from .reader import Decoder, Reader, nothing
+from .reductions import ASSOCIATIVE
 
 _LANES = np.arange(WARP, dtype=np.uint32)
-_REDUCTIONS = {
-    "add": np.add,
-    "min": np.minimum,
-    "max": np.maximum,
-    "and": np.bitwise_and,
-    "or": np.bitwise_or,
-    "xor": np.bitwise_xor,
-}
 
 
 def whole_warps(group: Group) -> Array | None:
@@ -143,8 +136,8 @@ def _match(reader: Reader) -> None:
 
 
 def _reduce(reader: Reader) -> None:
-    operation, type_, _ = reader.need(*_REDUCTIONS), reader.need("u32", "s32", "b32", "f32"), reader.count(3)
-    combine: Callable[[Array, Array], Array] = _REDUCTIONS[operation]
+    operation, type_, _ = reader.need(*ASSOCIATIVE), reader.need("u32", "s32", "b32", "f32"), reader.count(3)
+    combine: Callable[[Array, Array], Array] = ASSOCIATIVE[operation]
     is_absolute = type_ == "f32" and reader.has("abs")
     if type_ == "f32" and operation in ("min", "max"):
         combine = partial(extreme, operation, reader.has("NaN"))
