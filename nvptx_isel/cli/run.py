@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .. import __version__, pipeline
 from ..backend.ptxas import assemble
 from ..diagnostics import CompileError, Diagnostic, UsageError, about_file, usage_error
 from ..files import STANDARD, write
 from ..flags.arguments import Arguments, also_read, expand_files, help_text, parse, read_options, wants_json
 from ..inputs import Input, read_file, read_input
 from ..options import Options
+from ..pipeline import Outcome, check_module, compile_module, lower_module, upgrade_module
+from ..version import VERSION
 from . import dependencies, outputs, trees
 from .reporter import Reporter
 
@@ -30,7 +31,7 @@ def run(argv: Sequence[str]) -> int:
         reporter.is_json = wants_json(argv)
         arguments = parse(argv)
         if arguments.help or arguments.version:
-            write(STANDARD, (help_text() if arguments.help else f"nvptx-isel {__version__}\n").encode())
+            write(STANDARD, (help_text() if arguments.help else f"nvptx-isel {VERSION}\n").encode())
             return 0
         reporter.is_json = arguments.format == "json"
         arguments.option_files = option_files
@@ -101,7 +102,7 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
                 message = "this is bitcode, and the upgraded module is text"
                 raise CompileError(about_file(source.module.name, "io", message, help=["choose another -o"]))
             if arguments.check:
-                return _Outcome(pipeline.check_module(source.module, options).diagnostics, False)
+                return _Outcome(check_module(source.module, options).diagnostics, False)
             data, diagnostics = _produce(source, arguments, options)
             if not is_silent:
                 write(destination, data, make_folder=destination != arguments.output)
@@ -132,9 +133,9 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
 
 def _produce(source: Input, arguments: Arguments, options: Options) -> tuple[bytes, tuple[Diagnostic, ...]]:
     if arguments.emit == "llvm":
-        text, diagnostics = pipeline.upgrade_module(source, options)
+        text, diagnostics = upgrade_module(source, options)
         return text.encode("utf-8", "surrogateescape"), diagnostics
-    make = pipeline.lower_module if arguments.emit == "inline-asm" else pipeline.compile_module
+    make = lower_module if arguments.emit == "inline-asm" else compile_module
     outcome = make(source.module, options)
     if arguments.emit == "cubin":
         return _assemble(outcome, arguments, options)
@@ -142,7 +143,7 @@ def _produce(source: Input, arguments: Arguments, options: Options) -> tuple[byt
 
 
 def _assemble(
-    outcome: pipeline.Outcome, arguments: Arguments, options: Options
+    outcome: Outcome, arguments: Arguments, options: Options
 ) -> tuple[bytes, tuple[Diagnostic, ...]]:
     cpu, name = outcome.target.name, outcome.selected.module.name
     words = [word for option in arguments.ptxas_options for word in re.split(r",(?=-)|\s+", option) if word]

@@ -6,12 +6,12 @@ from difflib import unified_diff
 from io import StringIO
 from pathlib import Path
 
-from .. import pipeline
 from ..diagnostics import CompileError, about_file, counted, printable
 from ..files import STANDARD, modules_in, write
 from ..flags.arguments import Arguments
 from ..inputs import read_input
 from ..options import Options
+from ..pipeline import upgrade_module
 from .reporter import Reporter
 
 
@@ -32,7 +32,7 @@ def upgrade(arguments: Arguments, options: Options, reporter: Reporter) -> int:
 def _upgrade_file(file: str, only_shows: bool, options: Options, reporter: Reporter) -> str:
     source = read_input(Path(file), file, options.timeout)
     old = source.bom + source.module.printed().text
-    new, diagnostics = pipeline.upgrade_module(source, options)
+    new, diagnostics = upgrade_module(source, options)
     reporter.show(diagnostics)
     if new == old:
         return "current"

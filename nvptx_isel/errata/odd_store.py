@@ -27,7 +27,7 @@ def _is_odd(type_: Type) -> bool:
 
 def find(subject: Subject) -> Iterator[Repair]:
     module, layout = subject.module, subject.layout
-    for _, access in module.instructions("load", "store") if module.may_have_rare_types else ():
+    for _, access in module.instructions("load", "store") if module.may_have_odd_types else ():
         if access.orderings or not any(map(_is_odd, layout.leaves(access.accessed))):
             continue
         emit, result = subject.emitter(), poison(access.accessed)

@@ -19,6 +19,8 @@ from .layouts import Layouts
 
 _FIRST_DYNAMIC_BYTE = 1024
 """With no static variable before it, a dynamic array starts right after the 1 KiB that is reserved."""
+_OF_THE_ADDRESS = "misaligned", "tensor-map-space"
+"""These depend on one operand alone, which many copies share."""
 
 
 class Site(NamedTuple):
@@ -52,6 +54,15 @@ class Checks:
         self._target = target
         self._uses = uses
         self._raised = raised
+        self._of_addresses: dict[tuple[str, Function, Given, int], Finding | None] = {}
+
+    def find(self, check: str, use: Use, slot: int, limit: int) -> Finding | None:
+        if check not in _OF_THE_ADDRESS:
+            return CHECKS[check](self, Site(use, slot, limit))
+        key = check, use.function, use.given(slot), limit
+        if key not in self._of_addresses:
+            self._of_addresses[key] = CHECKS[check](self, Site(use, slot, limit))
+        return self._of_addresses[key]
 
     def _places(self, use: Use, slot: int) -> Alternatives:
         return places(self._analysis, use.function, use.given(slot))

@@ -8,7 +8,7 @@ from ..select.matches import Match, Use
 from ..select.units import Unit
 from ..tables.forms import Form
 from ..tables.rules import Hazard, Target, fill
-from .checks import CHECKS, OF_THE_FORM, Checks, Finding, Site
+from .checks import OF_THE_FORM, Checks, Finding
 from .rules import Rule, copies, rules_for
 
 
@@ -37,7 +37,7 @@ def _findings(
         if hazard.check in ignored:
             continue
         for slot in slots:
-            if slot not in silenced and (finding := CHECKS[hazard.check](checks, Site(use, slot, limit))):
+            if slot not in silenced and (finding := checks.find(hazard.check, use, slot, limit)):
                 if hazard.check not in OF_THE_FORM:
                     silenced.add(slot)
                 yield hazard, slot, finding

@@ -69,6 +69,11 @@ class Body:
     def instructions(self) -> list[Instruction]:
         return self._known(range(len(self)))
 
+    def with_expressions(self, *opcodes: str) -> list[Instruction]:
+        """Those with some opcodes, and all that may have a constant expression, which no plain line has."""
+        read = {index for index, entry in enumerate(self._entries) if isinstance(entry, Instruction)}
+        return self._known(sorted(read.union(*(self._by_opcode.get(opcode, ()) for opcode in opcodes))))
+
     @property
     def opcodes(self) -> Iterable[str]:
         return self._by_opcode.keys()

@@ -33,6 +33,12 @@ class Rules(NamedTuple):
     def has_short_pointers(self) -> bool:
         return self.pointer_bits.get(SHARED) == 32
 
+    def without_space(self, space: int) -> "Rules":
+        bits = {key: value for key, value in self.pointer_bits.items() if key != space}
+        return self._replace(
+            pointer_bits=bits, pointer_aligns={key: self.pointer_aligns[key] for key in bits}
+        )
+
 
 @cache
 def read_rules(text: str) -> Rules:

@@ -36,11 +36,10 @@ AUTHOR = "!nvptx_isel.author"
 _KERNEL_CONVENTIONS = {("ptx_kernel", ""), ("cc", "71"), ("cc71", "")}
 _MOST_FRAMES = 200
 _INTRINSICS = "@llvm.", '@"llvm.'
-_RARE_TYPES = [
-    re.compile(r"i(?<![\w%.@$]i)(?!(?:1|8|16|32|64|128)\b)\d|i1(?![ \d,)])|i1 [\s;/>]"),
-    re.compile(r"addrspace(?!cast|\((?:0|1|3)\))"),
-    re.compile(r"fp(?:80|128)"),
-]
+_ODD_TYPE = re.compile(r"i(?<![\w%.@$]i)(?!(?:1|8|16|32|64|128)\b)\d|i1(?![ \d,)])|i1 [\s;/>]")
+_WIDE_FLOAT = re.compile(r"fp(?:80|128)")
+_RARE_SPACE = re.compile(r"addrspace(?!cast|\([013]\))")
+_PARAMETER_SPACE = re.compile(r"addrspace(?!cast|\(\d\))")
 _position = itemgetter(1, 2)
 
 
@@ -181,16 +180,28 @@ class Module:
                 having[opcode].append(function)
         return having
 
-    @cached_property
-    def may_have_rare_types(self) -> bool:
-        """If not, there is no odd integer, vector of `i1`, float above 64 bits, or space but 0, 1 and 3.
-
-        That spares most modules the reading of every load and store.
-        """
+    def _may_have(self, pattern: re.Pattern[str]) -> bool:
+        """An answer of no spares most modules the reading of every instruction."""
         spans = (item.span for item in self.items if isinstance(item.entity, Symbol | TypeDefinition))
-        return any(
-            pattern.search(source.text, start, end) for source, start, end in spans for pattern in _RARE_TYPES
-        )
+        return any(pattern.search(source.text, start, end) for source, start, end in spans)
+
+    @cached_property
+    def may_have_odd_types(self) -> bool:
+        """An integer of an odd width, or a vector of `i1`."""
+        return self._may_have(_ODD_TYPE)
+
+    @cached_property
+    def may_have_wide_floats(self) -> bool:
+        return self._may_have(_WIDE_FLOAT)
+
+    @cached_property
+    def may_have_rare_spaces(self) -> bool:
+        """Any but 0, 1 and 3."""
+        return self._may_have(_RARE_SPACE)
+
+    @cached_property
+    def may_name_parameter_space(self) -> bool:
+        return self._may_have(_PARAMETER_SPACE)
 
     def reachable(self, names: Iterable[str]) -> set[str]:
         """Some names, and all that their functions and initialisers refer to."""

@@ -44,7 +44,7 @@ def demands(matched: Matched, analysis: Analysis) -> Iterator[Demand]:
     for _, access in module.atomic_accesses():
         if layout.bits(access.accessed) == 128:
             yield Demand("a 128-bit atomic", 90, 83 if access.scope else 84, access.opcode_span)
-    for function in matched.functions if module.may_have_rare_types else ():
+    for function in matched.functions if module.may_have_rare_spaces else ():
         for one, pointer, _ in pointer_uses(function.body):
             if pointer.scalar.space == CLUSTER:
                 yield Demand("the shared memory of a cluster, address space 7,", 90, 78, one.opcode_span)

@@ -48,9 +48,10 @@ def impossible(analysis: Analysis, functions: Sequence[Function]) -> list[Diagno
     for function in functions:
         problems += _atomics(function.body, analysis.layout)
         problems += _lacking(function.body)
-        if module.may_have_rare_types:
-            problems += _odd_arguments(function.body, module)
+        problems += _odd_arguments(function.body, module)
+        if module.may_have_rare_spaces:
             problems += _spaces(function.body)
+        if module.may_have_wide_floats:
             problems += _wide_floats(function.body)
     return [module.report("unsupported", message, span, help=[advice]) for span, message, advice in problems]
 
@@ -124,10 +125,11 @@ def _lacking(body: Body) -> Iterator[Problem]:
 
 def _odd_arguments(body: Body, module: Module) -> Iterator[Problem]:
     """With no definition at hand, LLVM cannot lay these out."""
-    for call in body.calls_of(*(name for name in body.callees if isinstance(name, str))):
+    names = (name for name in body.callees if isinstance(name, str) and not name.startswith("@llvm."))
+    for call in body.calls_of(*names):
         callee = module.symbols.get(call.callee)
         is_direct = isinstance(callee, Function)
-        if call.callee.startswith("@llvm.") or (isinstance(callee, Function) and not callee.is_variadic):
+        if isinstance(callee, Function) and not callee.is_variadic:
             continue
         for type_ in (operand.type for operand in call.operands):
             bits = type_.scalar.bits

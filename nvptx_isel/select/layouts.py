@@ -4,18 +4,20 @@ from collections.abc import Iterator, Sequence
 
 from ..diagnostics import Diagnostic
 from ..ir.instructions import Instruction
-from ..ir.layout import Layout, read_rules, target_layout
+from ..ir.layout import Layout, Rules, read_rules, target_layout
 from ..ir.module import Module
 from ..ir.source import Span
-from ..ir.types import ArrayType, Type
+from ..ir.types import PARAMETER, ArrayType, Type
 from ..ir.values import Operation, Value
+
+_ACCESSES = "load", "store", "atomicrmw", "cmpxchg"
 
 
 def layout_mistakes(module: Module, short_ptr: bool) -> Iterator[Diagnostic]:
     stated = [setting for setting in module.settings if setting.key == "datalayout"][-1:]
     for _, text, span in stated:
         rules, target = read_rules(text), target_layout(short_ptr)
-        if not text or rules == read_rules(target):
+        if not text or _agree(module, rules, read_rules(target)):
             continue
         is_other_width = rules.has_short_pointers != short_ptr
         flag = f"{'drop' if short_ptr else 'pass'} --nvptx-short-ptr, so that sizes and offsets agree"
@@ -31,6 +33,13 @@ def layout_mistakes(module: Module, short_ptr: bool) -> Iterator[Diagnostic]:
             given, used = (64, 32) if short_ptr else (32, 64)
             message = f"the data layout has {given}-bit shared pointers, but they are compiled as {used}-bit"
             yield module.report("data-layout", message, span, help=[flag])
+
+
+def _agree(module: Module, own: Rules, target: Rules) -> bool:
+    """Later LLVMs give pointers to parameters 32 bits, and few modules have any."""
+    if not module.may_name_parameter_space:
+        own = own.without_space(PARAMETER)
+    return own == target
 
 
 class _Comparison:
@@ -52,12 +61,12 @@ class _Comparison:
                 passed = argument.by_value or argument.value.type
                 if (argument.by_value or not self._own.bits(passed)) and not self._holds(passed):
                     yield passed, function.name_span
-            for one in function.body.instructions():
+            for one in function.body.with_expressions("getelementptr", "alloca", *_ACCESSES):
                 if one.opcode == "getelementptr" and not self._steps_alike(one.element, one.operands):
                     yield one.element, one.span
                 if one.opcode == "alloca" and not self._holds(one.element):
                     yield one.element, one.span
-                if one.opcode in ("load", "store", "atomicrmw", "cmpxchg") and not self._accesses_alike(one):
+                if one.opcode in _ACCESSES and not self._accesses_alike(one):
                     yield one.accessed, one.span
                 yield from ((type_, one.span) for type_ in self._in_constants(one.operands))
 

@@ -82,6 +82,7 @@ _MOST_BITS = 1 << 23
 _INTEGER_TYPE = re.compile(r"[ib][1-9]\d{0,6}", re.A)
 _WORD = re.compile(r"(?![usf]0x)[a-zA-Z_]\w*", re.A)
 _INTEGER = re.compile(r"(-?\d{1,4000})|([us])0x([0-9a-fA-F]+)", re.A)
+_ITEM_OF_LIST = re.compile(r"(?:[^(),]++|\([^()]*+\))*+(?=[,)])")
 _REST_OF_LIST = re.compile(r"((?:[^()]++|\([^()]*+\))*+)\)")
 
 
@@ -463,6 +464,10 @@ class ValueParser(Cursor):
         return known
 
     def _argument(self) -> Argument:
+        item = _ITEM_OF_LIST.match(self.source.text, self.done)
+        if item and item[0] in self._arguments:
+            self.jump(item.end())
+            return self._arguments[item[0]]
         base, start, noted = self.done, self.start, len(self.respellings) + len(self.unspellable)
         type_ = MORE if self.accept("...") else self.type()
         type_end, attributes = self.done, {}
