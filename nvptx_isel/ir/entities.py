@@ -12,7 +12,7 @@ from .source import Edit, Span
 from .types import MORE, Type
 from .values import Node, Value, name_of
 
-_MENTION = re.compile(r'@[-\w.$]++|!\d++|@?"[^"]*+"|;[^\r\n]*+|/\*.*?\*/', re.A | re.S)
+_MENTION = re.compile(r'@[-\w.$]++|@"[^"]*+"|!\d++|"[^"]*+"|;[^\r\n]*+|/\*.*?\*/', re.A | re.S)
 _LOCAL_LINKAGES = {"internal", "private"}
 
 
