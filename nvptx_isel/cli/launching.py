@@ -31,7 +31,7 @@ def launch(
     saves = {array.save: array.values for array in file.arrays.values() if array.save}
     _protect(file, [*files, *also_read(arguments, options)], arguments.timeline)
     program: Program = Path(files[0])
-    if not files[0].endswith(".ptx"):
+    if not files[0].lower().endswith(".ptx"):
         program = compiled(read(files[0], options).module, options)
         reporter.show(program.diagnostics)
     before = {name: array.values.copy() for name, array in file.arrays.items()}

@@ -304,7 +304,7 @@ class Module:
         """Each place where one of some values is used, in metadata too. Their definitions are left out."""
         wanted, found = set(names), list[tuple[str, Span]]()
         for item in self.items:
-            if item.entity is within or (not within and isinstance(item.entity, Symbol | Nodes)):
+            if isinstance(item.entity, Symbol | Nodes) and within in (None, item.entity):
                 parser = ItemParser(item.span.source, item.span.start)
                 parser.uses = uses = list[tuple[str, Span]]()
                 parser.item()

@@ -127,3 +127,8 @@ def test_only_the_parsers_have_patterns_for_code():
     assert {
         name for name in users if not name.startswith(("ir/", "ptx/", "tables/", "cli/", "testing/"))
     } <= allowed
+
+
+def test_a_use_in_the_first_item_is_found_once():
+    module = parse(Source("@a = global ptr @b\n@b = global i8 0\n", "k.ll"))
+    assert [name for name, _ in module.uses(["@b"])] == ["@b"]
