@@ -143,7 +143,7 @@ class Values:
             return []
         if operation.opcode in ("insertelement", "shufflevector", "freeze"):
             return [lane for operand in operation.operands[:2] for lane in self.lanes(operand, depth + 10)]
-        if operation.opcode == "fneg":
+        if operation.opcode == "fneg" and value.type.float_bits:
             sign = 1 << value.type.float_bits - 1
             return [
                 lane._replace(bits=(lane.bits or 0) ^ sign)

@@ -307,7 +307,10 @@ class Module:
             if isinstance(item.entity, Symbol | Nodes) and within in (None, item.entity):
                 parser = ItemParser(item.span.source, item.span.start)
                 parser.uses = uses = list[tuple[str, Span]]()
-                parser.item()
+                try:
+                    parser.item()
+                except Malformed as problem:  # In a line that was only indexed.
+                    raise CompileError(self.report(problem.code, problem.message, problem.span)) from None
                 found += [(name, span) for name, span in uses if name in wanted]
         return found
 
