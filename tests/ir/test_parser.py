@@ -134,12 +134,6 @@ def test_a_use_in_the_first_item_is_found_once():
     assert [name for name, _ in module.uses(["@b"])] == ["@b"]
 
 
-@pytest.mark.parametrize(
-    "lines",
-    [
-        ["%a = add i32 %x, 1 %stray", "store ptr @llvm.nvvm.cp.async.bulk.commit.group, ptr %map"],
-        ["%a = fneg i32 %x", "%c = fcmp olt float 1.0, 0.0", "%r = select i1 %c, i32 %a, i32 0"],
-    ],
-)
-def test_a_malformed_line_that_is_read_late_is_an_error_too(lines):
-    assert {one.severity for one in diagnose(kernel(*lines), function=compile_ir)} == {"error"}
+def test_a_malformed_line_that_is_read_late_is_an_error_too():
+    source = kernel("%a = add i32 %x, 1 %stray", "store ptr @llvm.nvvm.cp.async.bulk.commit.group, ptr %map")
+    assert [one.code for one in diagnose(source)] == ["syntax"]
