@@ -61,6 +61,21 @@ def test_mma(types, dtype):
     )
 
 
+@pytest.mark.parametrize(("operation", "combine"), [("and", np.bitwise_and), ("xor", np.bitwise_xor)])
+def test_mma_of_single_bits(operation, combine):
+    a = np.random.default_rng(0).integers(0, 1 << 32, (16, 8), np.uint32)
+    parts = [[a[lane // 4 + 8 * (i % 2), i // 2 * 4 + lane % 4] for i in range(4)] for lane in range(32)]
+    multiply = (
+        f"mma.sync.aligned.m16n8k256.row.col.s32.b1.b1.s32.{operation}.popc {FOUR}, "
+        "{r4, r5, r6, r7}, {r4, r6}, {0, 0, 0, 0};"
+    )
+    wanted = np.bitwise_count(combine(a[:, None], a[:8])).sum(axis=2)
+    assert np.array_equal(
+        warp(np.array(parts), FILL, multiply),
+        [[wanted[lane // 4 + 8 * (i // 2), lane % 4 * 2 + i % 2] for i in range(4)] for lane in range(32)],
+    )
+
+
 @pytest.mark.parametrize(
     ("shape", "place"),
     [

@@ -11,17 +11,27 @@ from ..base.threads import WARP
 from ..machine.access import lane_fault
 from ..machine.group import Group
 from ..numbers.formats import decode
-from ..numbers.products import BITS, INTEGERS, product, rounded, scaled, values_of
+from ..numbers.products import BITS, INTEGERS, differences, product, rounded, scaled, values_of
 from .fragments import accumulator_codes, accumulator_registers, operand_codes
 from .operands import Source, each_lane, gather, scatter
 from .reader import Decoder, Reader
 from .warps import aligned_words, full_warps
 
-_SHAPES = {f"m{m}n8k{k}": (m, k) for m in (8, 16) for k in (4, 8, 16, 32, 64)}
+_SHAPES = {f"m{m}n8k{k}": (m, k) for m in (8, 16) for k in (4, 8, 16, 32, 64, 128, 256)}
 _SUMS = "f16", "f32", "f64", "s32"
-_FACTORS = "f16", "bf16", "tf32", "f64", "e4m3", "e5m2", "e3m2", "e2m3", "e2m1", "u8", "s8", "u4", "s4"
+_FACTORS = "f16", "bf16", "tf32", "f64", "e4m3", "e5m2", "e3m2", "e2m3", "e2m1", "u8", "s8", "u4", "s4", "b1"
 _KINDS = {"kind::f8f6f4": 1, "kind::mxf8f6f4": 1, "kind::mxf4": 2, "kind::mxf4nvf4": 4}
 """With the count of scales that goes without saying."""
+
+
+def multiplication(reader: Reader, type_: str) -> Callable[[Array, Array], Array]:
+    """Takes the words that say how factors of a type are multiplied."""
+    if type_ == "f64":
+        reader.take("rn")
+    if type_ != "b1":
+        return product
+    reader.need("popc")
+    return differences if reader.need("and", "xor") == "xor" else product
 
 
 def _scales(reader: Reader, position: int, type_: str, count: int, rows: int) -> Callable[[Group], Array]:
@@ -54,7 +64,7 @@ def _multiply(reader: Reader) -> None:
     if len(classes) > 1 or bits[0] != bits[1] or k * bits[0] % (4 * int(word[1:])) or not reader.has("row"):
         raise unsupported("this form of mma")
     reader.need("col")
-    reader.take("rn")
+    multiply = multiplication(reader, a_type)
 
     def count(elements: int, width: int) -> int:
         return elements * width // (WARP * int(word[1:]))
@@ -74,7 +84,9 @@ def _multiply(reader: Reader) -> None:
         left, right = factor(group, a_type, a, m), factor(group, b_type, b, 8)
         if scales:
             left, right = scaled(left, scales[0](group)), scaled(right, scales[1](group))
-        sums = product(left, right) + values_of(c_type, accumulator_codes(c_type, gather(group, c).values, m))
+        sums = multiply(left, right) + values_of(
+            c_type, accumulator_codes(c_type, gather(group, c).values, m)
+        )
         scatter(group, results, Data(accumulator_registers(rounded(d_type, sums, saturates))))
 
     reader.emit(run, is_pure=True, gate=full_warps)

@@ -26,6 +26,7 @@ from . import (
     thread_copies,
     warps,
     wgmma,
+    wmma,
 )
 from .names import Names
 from .reader import Decoder, Reader, malformed
@@ -57,6 +58,7 @@ DECODERS: dict[str, Decoder] = {
     **launch_control.DECODERS,
     **fragments.DECODERS,
     **mma.DECODERS,
+    **wmma.DECODERS,
     **wgmma.DECODERS,
     **tcgen05.DECODERS,
     **tcgen05_mma.DECODERS,

@@ -6,7 +6,7 @@ from ..base.arrays import UNSIGNED, Array
 from .formats import FORMATS, decode, encode
 from .packing import unpack
 
-INTEGERS = {"u8": 8, "s8": 8, "u4": 4, "s4": 4, "s32": 32}
+INTEGERS = {"u8": 8, "s8": 8, "u4": 4, "s4": 4, "b1": 1, "s32": 32}
 BITS = {**INTEGERS, **{name: form.bits for name, form in FORMATS.items()}}
 
 
@@ -40,6 +40,11 @@ def scaled(values: Array, scales: Array) -> Array:
 def product(a: Array, b: Array) -> Array:
     """Both have K as their last axis."""
     return a @ b.swapaxes(-1, -2)
+
+
+def differences(a: Array, b: Array) -> Array:
+    """As `product`, for single bits that are combined by exclusive or."""
+    return product(a, 1 - b) + product(1 - a, b)
 
 
 def rounded(type_: str, sums: Array, saturates: bool = False) -> Array:
