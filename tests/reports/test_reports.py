@@ -53,6 +53,11 @@ def test_json_has_the_librarys_objects(flags, member, objects):
     assert document[member] == json.loads(json.dumps([asdict(one) for one in objects()]))
 
 
+def test_json_spells_a_vector_type_as_the_ir_does():
+    document = json.loads(run("--describe", "llvm.nvvm.tcgen05.st.32x32b.x4", "--format=json").stdout)
+    assert document["descriptions"][0]["intrinsic"]["parameters"][1]["type"] == "<4 x i32>"
+
+
 def test_the_text_about_asm_barriers_workarounds_and_launches(snapshot):
     sketch = [
         "@leader mbarrier.init.shared.b64 [bar], 1;",
