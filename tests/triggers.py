@@ -155,6 +155,20 @@ TRIGGERS = {
         r"\.param \.align 8 \.b8 f_param_0\[8\]",
         short_ptr=True,
     ),
+    "short-signature": Trigger(
+        function(
+            "ptr addrspace(3) %p", "ptr addrspace(3)", "%r = getelementptr i8, ptr addrspace(3) %p, i32 4"
+        ),
+        r"\.b64 func_retval0",
+        r"\.b32 func_retval0",
+        short_ptr=True,
+    ),
+    "packed-pair": Trigger(
+        function("<2 x i32> %x", "<2 x i32>", "%r = call <2 x i32> @llvm.bswap.v2i32(<2 x i32> %x)"),
+        None,
+        r"prmt",
+        cpu="sm_100a",
+    ),
     "internal-kernel": Trigger(
         function("ptr %p", "internal ptx_kernel void", "store i8 0, ptr %p"), None, r"\n\.entry f"
     ),

@@ -79,6 +79,7 @@ class Function(Symbol):
     """A definition or, with an empty body, a declaration."""
 
     returns: Type
+    returns_span: Span
     arguments: tuple[Argument, ...]
     opening_span: Span
     attributes: list[Attribute]

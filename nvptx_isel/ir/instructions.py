@@ -166,6 +166,8 @@ class Call(Instruction):
     callee = ""
     """The name of the function or of the pointer. Inline asm has none."""
     asm: InlineAsm | None = None
+    words: Sequence[Attribute] = ()
+    """What stands before its type, such as its calling convention and the attributes of its result."""
     arguments: tuple[Argument, ...] = ()
     attributes: Sequence[Attribute] = ()
     bundled: tuple[Value, ...] | None = None

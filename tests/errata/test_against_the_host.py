@@ -51,6 +51,7 @@ CALLS = {
     "odd-store": ("void", "ptr %row", "<3 x i43>"),
     "atomic-vector": ("<2 x i32>", "ptr %row"),
     "canonicalize": ("bfloat", "bfloat"),
+    "packed-pair": ("<2 x i32>", "<2 x i32>"),
     "stack-atomic": ("i32", ("i32", integers([0]))),
     "frem": ("float", "float", ("float", floats("f4", [0.5, 1e-6, -2.5, 1.001]))),
     "powi": ("float", ("float", floats("f4", [0.5, -1, 1, 2.5, 1.001]))),
@@ -77,7 +78,7 @@ KERNELS = {
     "byval-compare": ("", "", 5, 5),
     "internal-kernel": ("", "", None, 0),
 }
-OWN_TESTS = "va-arg", "name"
+OWN_TESTS = "va-arg", "name", "short-signature"
 NOT_RUN = {
     "narrow-address": "it is refused",
     "computed-handle": "the emulator has no surfaces",
@@ -181,3 +182,18 @@ def test_a_list_of_arguments_is_read_in_order():
 def test_a_renamed_function_is_still_the_one_that_is_called():
     source = TRIGGERS["name"].source.replace("declare i32 @c.d()", "define i32 @c.d() noinline { ret i32 9 }")
     compare("name", source, ["%r = call i32 @f()", "store i32 %r, ptr %row"], some_rows())
+
+
+@pytest.mark.parametrize("callee", ["@f", "%pointer"])
+def test_a_short_pointer_comes_back_from_a_call(callee):
+    lines = [
+        "%slot = alloca ptr",
+        "store volatile ptr @f, ptr %slot",
+        "%pointer = load volatile ptr, ptr %slot",
+        f"%r = call ptr addrspace(3) {callee}(ptr addrspace(3) %shared)",
+        "store i32 7, ptr addrspace(3) %r",
+        "%second = getelementptr i32, ptr addrspace(3) %shared, i32 1",
+        "%seven = load i32, ptr addrspace(3) %second",
+        "store i32 %seven, ptr %row",
+    ]
+    compare("short-signature", TRIGGERS["short-signature"].source, lines, some_rows())

@@ -141,6 +141,30 @@ def test_a_call_passes_a_byval_parameter_as_its_callee_takes_it(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "call",
+    [
+        "%r = tail call nonnull align 4 dereferenceable(4) P @same(P returned align 4 %a) #0 ret P %r",
+        "call P @same(P null) ret P %1",
+        "%r = call noalias P @outside(P %a) ret P %r",
+        "%r = call P (P, ...) @many(P %a, P %a) ret P %r",
+        "%r = musttail call P %p(P noundef nonnull %a, ptr %p) ret P %r",
+        "%r = call P (P, ...) %p(P %a, P %a) ret P %r",
+        "call void %p(i8 0, P %a) call i32 %p(P %a) ret P %a",
+    ],
+)
+@pytest.mark.parametrize("space", [3, 6])
+def test_a_call_passes_a_short_pointer_as_its_callee_takes_it(call, space):
+    source = f"""
+        define nonnull align 4 P @same(P returned align 4 %a) noinline {{ ret P %a }}
+        declare noalias P @outside(P returned)
+        declare P @many(P, ...)
+        define P @f(P %a, ptr %p) {{ {call} }}
+        attributes #0 = {{ nounwind }}
+    """.replace("P", f"ptr addrspace({space})")
+    assert compile_ir(source, "sm_90", short_ptr=True).assemble(["-c"])
+
+
+@pytest.mark.parametrize(
     "source",
     [
         "@a = global i8 0\n@g = global { i24, i8 } { i24 ptrtoint (ptr @a to i24), i8 1 }",

@@ -366,7 +366,7 @@ class InstructionParser(ValueParser):
             call.flags_end = self.found.end()
             call.flags += (self.take(),)
         if not starts_a_type(self.token):
-            self.attributes(starts_a_type)
+            call.words = self.attributes(starts_a_type)
         call.type_start = self.found.start(1)
         call.type = self.type()
         if isinstance(call.type, FunctionType):

@@ -174,12 +174,13 @@ class ItemParser(InstructionParser):
         start, is_defined = self.start, self.take() == "define"
         self._function_metadata()
         words = self.attributes(starts_a_type)
-        returns = self.type()
+        returns_start, returns = self.start, self.type()
+        returns_span = self.since(returns_start)
         if len(self.token) < 2 or self.token[0] != "@":
             raise self.expected("the name of a function")
         name_span = self.here()
         function = Function(name_of(self.take()), name_span, words)
-        function.returns, function.opening_span = returns, self.here()
+        function.returns, function.returns_span, function.opening_span = returns, returns_span, self.here()
         uses, self.uses = self.uses, None if self.uses is None else []  # A parameter is no use of itself.
         function.arguments, self.uses = self.arguments(), uses
         number = self._name_parameters(function)
