@@ -27,11 +27,11 @@ def _types(text: str) -> list[Type]:
 
 INTEGERS = _types(
     "i1, i4, i8, i16, i24, i32, i43, i64, i96, i128, i256, <2 x i1>, <3 x i1>, <2 x i8>, <4 x i8>, <2 x i16>,"
-    "<3 x i16>, <2 x i32>, <3 x i43>, <2 x i64>, <2 x i128>"
+    "<3 x i16>, <2 x i32>, <3 x i32>, <4 x i32>, <3 x i43>, <2 x i64>, <2 x i128>"
 )
 FLOATS = _types(
     "half, bfloat, float, double, fp128, x86_fp80, <2 x half>, <3 x half>, <2 x bfloat>, <2 x float>,"
-    "<3 x float>, <2 x double>"
+    "<3 x float>, <4 x float>, <4 x half>, <2 x double>"
 )
 POINTERS = _types(", ".join(["ptr", *(f"ptr addrspace({n})" for n in (1, 2, 3, 4, 5, 6, 7, 9, 101))]))
 AGGREGATES = [*_types("[3 x i8], <2 x ptr>"), parse_type("{ i8, double }"), parse_type("{ i1, i24, half }")]
@@ -180,7 +180,8 @@ def _intrinsics() -> Iterator[Case]:
             yield _call(f"{{ {type_}, {type_} }}", name + type_.suffix, [type_])
         yield _call(type_.with_scalar(I1), f"is.fpclass{type_.suffix}", [type_, "i32 519"])
         strict = [type_, type_, 'metadata !"round.dynamic"', 'metadata !"fpexcept.strict"']
-        yield _call(type_, f"experimental.constrained.fadd{type_.suffix}", strict)
+        for name in "fadd", "fsub", "fmul", "fdiv", "frem":
+            yield _call(type_, f"experimental.constrained.{name}{type_.suffix}", strict)
         for name in ["fmax", "fmin", "fmaximum", "fadd", "fmul"] if type_.lanes else ():
             start = [type_.scalar] if name in ("fadd", "fmul") else []
             yield _call(type_.scalar, f"vector.reduce.{name}{type_.suffix}", [*start, type_])
@@ -247,6 +248,11 @@ def _symbols() -> Iterator[Case]:
         for name, callee in ("call", f"{type_} %p"), ("variadic call", f"{type_} (...) %p"):
             call = f"%r = call {callee}({type_} %a) ret {type_} %r"
             yield Case(f"{name} {type_}", f"define {type_} @case({type_} %a, ptr %p) {{ {call} }}")
+        call = f"%r = call {type_} @case_callee({type_} %a) ret {type_} %r"
+        caller = f"define {type_} @case({type_} %a) {{ {call} }}"
+        yield Case(f"external call {type_}", f"{caller} declare {type_} @case_callee({type_})")
+        callee = f"define internal {type_} @case_callee({type_} %a) noinline {{ ret {type_} %a }}"
+        yield Case(f"direct call {type_}", f"{caller} {callee}")
         yield _case("void", f"%s = alloca {type_} store ptr %s, ptr %p".replace("{", "{{").replace("}", "}}"))
         one = integer(type_, 1) if type_.integer_bits else zero(type_)
         for pointer, value in product(POINTERS, dict.fromkeys([str(one), f"{type_} undef"])):

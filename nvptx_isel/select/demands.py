@@ -15,6 +15,7 @@ from ..tables.rules import Target
 from .matches import Matched
 
 _MOST_PARAMETER_BYTES = 4352
+_STRICT_ARITHMETIC = [f"@llvm.experimental.constrained.{name}." for name in ("fadd", "fsub", "fmul")]
 
 
 class Demand(NamedTuple):
@@ -44,6 +45,9 @@ def demands(matched: Matched, analysis: Analysis) -> Iterator[Demand]:
     for _, access in module.atomic_accesses():
         if layout.bits(access.accessed) == 128:
             yield Demand("a 128-bit atomic", 90, 83 if access.scope else 84, access.opcode_span)
+    for _, call in module.calls(*_STRICT_ARITHMETIC):
+        if call.type.scalar == "bfloat":
+            yield Demand("constrained arithmetic on bfloat", 90, 78, call.callee_span)
     for function in matched.functions if module.may_have_rare_spaces else ():
         for one, pointer, _ in pointer_uses(function.body):
             if pointer.scalar.space == CLUSTER:

@@ -25,6 +25,7 @@ _MOVING_CALLS = "@llvm.fabs.", "@llvm.copysign.", "@llvm.dbg.", "@llvm.fake.", "
 _NEVER = """
     clear_cache set.rounding get.fpenv set.fpenv reset.fpenv get.fpmode set.fpmode reset.fpmode vscale
     addressofreturnaddress thread.pointer sponentry read_register write_register ssa.copy sdiv.fix
+    experimental.constrained.frem
 """
 # Intrinsics, and for which types of result LLVM fails on them.
 _LACKING: dict[str, Callable[[Type], bool]] = {
@@ -32,6 +33,7 @@ _LACKING: dict[str, Callable[[Type], bool]] = {
     "@llvm.smul.fix.sat.": lambda type_: type_.integer_bits == 1,
     "@llvm.umul.fix.sat.": lambda type_: type_.integer_bits == 1,
     "@llvm.udiv.fix.": lambda type_: type_.integer_bits > 64 or type_.lanes.bit_count() > 1,
+    "@llvm.experimental.constrained.fdiv.": lambda type_: type_.float_bits == 16,
     "@llvm.clmul.": lambda type_: type_.lanes >= 4 and type_.integer_bits == 8,
 }
 
@@ -49,10 +51,12 @@ def impossible(analysis: Analysis, functions: Sequence[Function]) -> list[Diagno
         problems += _atomics(function.body, analysis.layout)
         problems += _lacking(function.body)
         problems += _odd_arguments(function.body, module)
+        problems += _stack_slots(function.body)
         if module.may_have_rare_spaces:
             problems += _spaces(function.body)
         if module.may_have_wide_floats:
             problems += _wide_floats(function.body)
+            problems += _odd_floats(function)
     return [module.report("unsupported", message, span, help=[advice]) for span, message, advice in problems]
 
 
@@ -123,14 +127,23 @@ def _lacking(body: Body) -> Iterator[Problem]:
                 yield Problem(call.callee_span, message, "write it with plain instructions, or do without it")
 
 
-def _odd_arguments(body: Body, module: Module) -> Iterator[Problem]:
-    """With no definition at hand, LLVM cannot lay these out."""
+def _calls_of_functions(body: Body) -> list[Call]:
+    """Not of intrinsics or of inline asm."""
     names = (name for name in body.callees if isinstance(name, str) and not name.startswith("@llvm."))
-    for call in body.calls_of(*names):
+    return body.calls_of(*names)
+
+
+def _odd_arguments(body: Body, module: Module) -> Iterator[Problem]:
+    """LLVM cannot lay these out, or only where it has the callee's parameters at hand."""
+    for call in _calls_of_functions(body):
         callee = module.symbols.get(call.callee)
         is_direct = isinstance(callee, Function)
-        if isinstance(callee, Function) and not callee.is_variadic:
-            continue
+        if isinstance(callee, Function):
+            for type_ in (parameter.type for parameter in callee.parameters):
+                if not type_.lanes and 64 < type_.integer_bits < 128:
+                    yield Problem(call.callee_span, f"a call cannot pass {type_}", "widen it to i128")
+            if not callee.is_variadic:
+                continue
         for type_ in (operand.type for operand in call.operands):
             bits = type_.scalar.bits
             if bits not in (0, 1, 8, 16, 32, 64, 128, 256) and (not is_direct or type_.lanes):
@@ -138,10 +151,13 @@ def _odd_arguments(body: Body, module: Module) -> Iterator[Problem]:
                 yield Problem(call.callee_span, message, "widen it to a power of two")
 
 
-def _spaces(body: Body) -> Iterator[Problem]:
+def _stack_slots(body: Body) -> Iterator[Problem]:
     for slot in body.having("alloca"):
         if slot.type.space not in (GENERIC, LOCAL):
             yield Problem(slot.opcode_span, "the stack is in address space 0 or 5", "use a global variable")
+
+
+def _spaces(body: Body) -> Iterator[Problem]:
     for one, pointer, is_written in pointer_uses(body):
         space = pointer.scalar.space
         if space not in _SPACES:
@@ -160,3 +176,14 @@ def _wide_floats(body: Body) -> Iterator[Problem]:
             if type_.float_bits > 64:
                 yield Problem(one.opcode_span, f"PTX cannot compute with {type_.scalar}", "use double")
                 break
+
+
+def _odd_floats(function: Function) -> Iterator[Problem]:
+    """LLVM can load and store a float of 80 bits, but not pass it."""
+    signatures = [(function.name_span, function.returns, function.parameters)]
+    signatures += (
+        (call.callee_span, call.type, call.operands) for call in _calls_of_functions(function.body)
+    )
+    for span, returns, values in signatures:
+        if any(type_.float_bits == 80 for type_ in [returns, *(value.type for value in values)]):
+            yield Problem(span, "a function cannot take or return x86_fp80", "use double, or pass a pointer")

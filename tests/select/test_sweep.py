@@ -26,6 +26,8 @@ def test_a_sample_of_the_sweep(cases):
         ("%v = atomicrmw add p1 %g, i32 0 monotonic, align 2", "sm_90", "unsupported"),
         ('fence syncscope("agent") acquire', "sm_90", "unsupported"),
         ("store i32 0, p4 null", "sm_90", "unsupported"),
+        ("%v = alloca i8, addrspace(3)", "sm_90", "unsupported"),
+        ("%v = call x86_fp80 %map()", "sm_90", "unsupported"),
         ("%v = sitofp i32 %x to fp128", "sm_90", "unsupported"),
     ],
 )
