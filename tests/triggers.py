@@ -114,6 +114,11 @@ TRIGGERS = {
         r"setp\.lt\.bf16",
     ),
     "odd-parameter": Trigger(function("i24 %x", "ptx_kernel void"), r"\.param \.u24", r"\.param \.b32"),
+    "odd-signature": Trigger(
+        function("<8 x i8> %x", "<8 x i1>", "%r = trunc <8 x i8> %x to <8 x i1>"),
+        r"\[func_retval0\+7\]",
+        r"st\.param\.b8\s+\[func_retval0\], [^;]+;\s+ret",
+    ),
     "cluster-scope": Trigger(
         function(
             "ptr %p", "void", '%r = cmpxchg ptr %p, i32 0, i32 1 syncscope("cluster") monotonic monotonic'

@@ -18,7 +18,7 @@ Leaf = tuple[Type, int, str]
 """A part of an aggregate, its offset, and its indices."""
 
 
-def _is_odd(type_: Type) -> bool:
+def is_odd(type_: Type) -> bool:
     bits = type_.integer_bits
     if type_.lanes:
         return 0 < bits < 8 or bits.bit_count() > 1
@@ -28,7 +28,7 @@ def _is_odd(type_: Type) -> bool:
 def find(subject: Subject) -> Iterator[Repair]:
     module, layout = subject.module, subject.layout
     for _, access in module.instructions("load", "store") if module.may_have_odd_types else ():
-        if access.orderings or not any(map(_is_odd, layout.leaves(access.accessed))):
+        if access.orderings or not any(map(is_odd, layout.leaves(access.accessed))):
             continue
         emit, result = subject.emitter(), poison(access.accessed)
         for type_, offset, indices in _leaves(layout, access.accessed):
@@ -73,11 +73,11 @@ def _place(emit: Emitter, access: Instruction, offset: int) -> str:
 
 
 def _whole(type_: Type) -> Type:
-    return IntegerType(round_up((type_.lanes or 1) * type_.integer_bits, 8)) if _is_odd(type_) else type_
+    return IntegerType(round_up((type_.lanes or 1) * type_.integer_bits, 8)) if is_odd(type_) else type_
 
 
 def _packed(emit: Emitter, value: Value) -> Value:
-    if not _is_odd(value.type):
+    if not is_odd(value.type):
         return value
     packed = integer(_whole(value.type), 0)
     for position, lane in enumerate(emit.lanes(value)):
@@ -87,7 +87,7 @@ def _packed(emit: Emitter, value: Value) -> Value:
 
 
 def _unpacked(emit: Emitter, packed: Value, type_: Type) -> Value:
-    if not _is_odd(type_):
+    if not is_odd(type_):
         return packed
     shifted = [emit.binary("lshr", packed, lane * type_.integer_bits) for lane in range(type_.lanes or 1)]
     return emit.vector(type_, [emit.resized(one, type_.scalar) for one in shifted])

@@ -137,17 +137,14 @@ def _odd_arguments(body: Body, module: Module) -> Iterator[Problem]:
     """LLVM cannot lay these out, or only where it has the callee's parameters at hand."""
     for call in _calls_of_functions(body):
         callee = module.symbols.get(call.callee)
-        is_direct = isinstance(callee, Function)
         if isinstance(callee, Function):
             for type_ in (parameter.type for parameter in callee.parameters):
-                if not type_.lanes and 64 < type_.integer_bits < 128:
+                if 64 < type_.bits < 128 and type_.integer_bits:
                     yield Problem(call.callee_span, f"a call cannot pass {type_}", "widen it to i128")
-            if not callee.is_variadic:
-                continue
+            continue
         for type_ in (operand.type for operand in call.operands):
-            bits = type_.scalar.bits
-            if bits not in (0, 1, 8, 16, 32, 64, 128, 256) and (not is_direct or type_.lanes):
-                message = f"an indirect or variadic call cannot pass {type_}"
+            if type_.bits not in (0, 1, 8, 16, 32, 64, 128, 256):
+                message = f"an indirect call cannot pass {type_}"
                 yield Problem(call.callee_span, message, "widen it to a power of two")
 
 

@@ -49,6 +49,7 @@ CALLS = {
     "empty-parameter": ("i32", "{} %empty", "i32", "[0 x i8] %none"),
     "short-byval": ("i32", "ptr byval({ i32, i32 }) align 8 %row"),
     "odd-store": ("void", "ptr %row", "<3 x i43>"),
+    "odd-signature": ("<8 x i1>", "<8 x i8>"),
     "atomic-vector": ("<2 x i32>", "ptr %row"),
     "canonicalize": ("bfloat", "bfloat"),
     "packed-pair": ("<2 x i32>", "<2 x i32>"),
@@ -197,3 +198,56 @@ def test_a_short_pointer_comes_back_from_a_call(callee):
         "store i32 %seven, ptr %row",
     ]
     compare("short-signature", TRIGGERS["short-signature"].source, lines, some_rows())
+
+
+@pytest.mark.parametrize("callee", ["@f", "%pointer"])
+@pytest.mark.parametrize("lanes, bits", [(2, 1), (3, 1), (16, 1), (4, 4), (3, 9), (3, 43)])
+def test_odd_lanes_pass_through_a_call_with_their_neighbours(callee, lanes, bits):
+    odd, wide = f"<{lanes} x i{bits}>", f"<{lanes} x i64>"
+    source = f"""
+        %both = type {{ {odd}, i8 }}
+        define noundef %both @f({odd} noundef, %both, ptr byval(%both) %copy) noinline {{
+          %inner = extractvalue %both %1, 0
+          %sum = add {odd} %0, %inner
+          %at = getelementptr %both, ptr %copy, i32 0, i32 1
+          %last = load i8, ptr %at
+          %tag = extractvalue %both %1, 1
+          %mixed = xor i8 %tag, %last
+          %first = insertvalue %both %1, {odd} %sum, 0
+          %r = insertvalue %both %first, i8 %mixed, 1
+          ret %both %r
+        }}
+    """
+    lines = [
+        "%slot = alloca ptr",
+        "store volatile ptr @f, ptr %slot",
+        "%pointer = load volatile ptr, ptr %slot",
+        at("second", 128),
+        f"%x = load {wide}, ptr %row, align 8",
+        f"%y = load {wide}, ptr %second, align 8",
+        f"%a = trunc {wide} %x to {odd}",
+        f"%b = trunc {wide} %y to {odd}",
+        f"%both = insertvalue %both {{ {odd} poison, i8 77 }}, {odd} %b, 0",
+        "%copy = alloca %both",
+        "store %both %both, ptr %copy",
+        "%at = getelementptr %both, ptr %copy, i32 0, i32 1",
+        "store i8 5, ptr %at",
+        f"%r = call noundef %both {callee}({odd} noundef %a, %both %both, ptr byval(%both) %copy)",
+        "%lanes = extractvalue %both %r, 0",
+        "%tag = extractvalue %both %r, 1",
+        f"%z = zext {odd} %lanes to {wide}",
+        f"store {wide} %z, ptr %row, align 8",
+        "store i8 %tag, ptr %second",
+    ]
+    compare("odd-signature", source, lines, some_rows())
+
+
+def test_a_kernel_takes_a_vector_of_bits_as_memory_holds_it():
+    source = """define ptx_kernel void @k(<16 x i1> %bits, ptr %out) {
+      %bytes = zext <16 x i1> %bits to <16 x i8>
+      store <16 x i8> %bytes, ptr %out, align 1
+      ret void
+    }"""
+    out = np.zeros(16, np.uint8)
+    run(compile_ir(source, "sm_90"), [b"\x05\x80", out])
+    assert np.flatnonzero(out).tolist() == [0, 2, 15]
