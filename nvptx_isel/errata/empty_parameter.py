@@ -11,20 +11,16 @@ from .subject import Repair, Subject, Workaround
 
 
 def find(subject: Subject) -> Iterator[Repair]:
-    module, ordinary = subject.module, set()
-    for function in [*module.functions, *module.declarations]:
-        if function.name.startswith("@llvm."):
-            continue
+    module, unchanged = subject.module, set()
+    for function in module.ordinary_functions:
         if empty := _empty(subject, function.arguments):
             edits = [*_removals(function.argument_places(), empty), *_inside(subject, function, empty)]
             yield Repair(function.argument_places()[empty[0]].whole, edits)
         if not empty and not function.is_variadic:
-            ordinary.add(function.name)
-    for callee, callers in module.callers.items():
-        if isinstance(callee, str) and callee not in ordinary and not callee.startswith("@llvm."):
-            for call in (call for caller in callers for call in caller.body.calls_of(callee)):
-                if empty := _empty(subject, call.arguments):
-                    yield Repair(call.argument_places()[empty[0]].whole, list(_at_call(call, empty)))
+            unchanged.add(function.name)
+    for _, call in module.ordinary_calls():
+        if call.callee not in unchanged and (empty := _empty(subject, call.arguments)):
+            yield Repair(call.argument_places()[empty[0]].whole, list(_at_call(call, empty)))
 
 
 def _empty(subject: Subject, arguments: tuple[Argument, ...]) -> list[int]:

@@ -32,8 +32,8 @@ def _integers(subject: Subject) -> Iterator[Repair]:
 
 
 def _vectors(subject: Subject) -> Iterator[Repair]:
-    for function in [*subject.module.functions, *subject.module.declarations]:
-        for position, argument in enumerate(() if function.name.startswith("@llvm.") else function.arguments):
+    for function in subject.module.ordinary_functions:
+        for position, argument in enumerate(function.arguments):
             bytes_ = carrier(subject.layout, argument.value.type)
             if bytes_ == argument.value.type:
                 continue

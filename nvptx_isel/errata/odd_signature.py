@@ -1,7 +1,8 @@
 """A vector of `i1` or `i9` is passed with whole bytes for each lane, in the room that its packed bits need.
 
 So lanes fall outside the parameter, or on its next member. Whatever holds such a vector is passed as the
-bytes that it has in memory. This mends results and calls, and `odd_parameter` mends the parameters.
+bytes that it has in memory. This mends results and calls. `odd_parameter` then mends the parameters, since
+the edits of their uses would overlap with these.
 """
 
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from ..ir.layout import Layout
 from ..ir.types import I8, POINTER, ArrayType, Type, VectorType
 from ..ir.values import Value
 from .odd_store import is_odd
-from .signatures import Passing, calls_of_functions, repassed
+from .signatures import Passing, repassed
 from .subject import Repair, Subject, Workaround
 
 
@@ -40,7 +41,7 @@ def find(subject: Subject) -> Iterator[Repair]:
 
 def _copies(subject: Subject) -> Iterator[Repair]:
     """To copy a `byval` argument, LLVM makes stores of the kind that it aborts on."""
-    for _, call in calls_of_functions(subject.module):
+    for _, call in subject.module.ordinary_calls():
         for argument, place in zip(call.arguments, call.argument_places(), strict=True):
             bytes_ = argument.by_value and carrier(subject.layout, argument.by_value)
             if bytes_ != argument.by_value:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from ..ir.emitter import Emitter
 from ..ir.entities import Function
 from ..ir.instructions import Argument, Attribute, Call
-from ..ir.module import Module
 from ..ir.source import Edit
 from ..ir.types import FunctionType, Type
 from ..ir.values import Value
@@ -27,21 +26,13 @@ class Passing(NamedTuple):
 
 def repassed(subject: Subject, passing: Passing) -> Iterator[Repair]:
     module = subject.module
-    for function in [*module.functions, *module.declarations]:
-        if not function.name.startswith("@llvm.") and passing.result(function.returns) != function.returns:
+    for function in module.ordinary_functions:
+        if passing.result(function.returns) != function.returns:
             yield Repair(function.name_span, list(_in_function(subject, passing, function)))
-    for caller, call in calls_of_functions(module):
+    for caller, call in module.ordinary_calls():
         entry, is_direct = subject.emitter(), isinstance(module.symbols.get(call.callee), Function)
         if edits := list(_at_call(subject, passing, call, is_direct, entry)):
             yield Repair(call.opcode_span, [caller.body.at_entry(*entry.lines), *edits])
-
-
-def calls_of_functions(module: Module) -> Iterator[tuple[Function, Call]]:
-    """Not of intrinsics or of inline asm."""
-    for name, callers in module.callers.items():
-        if isinstance(name, str) and not name.startswith("@llvm."):
-            for caller in callers:
-                yield from ((caller, call) for call in caller.body.calls_of(name))
 
 
 def _without_attributes(words: Sequence[Attribute]) -> Iterator[Edit]:
@@ -94,4 +85,5 @@ def _at_call(
         yield from _without_attributes(call.words)
         emit = subject.emitter()
         result = passing.convert(entry, emit, Value(returns, "local", name), call.type)
-        yield call.after(*emit.lines, f"{call.name} = select i1 true, {result}, {result}")
+        *first, last = emit.ending_in(result)
+        yield call.after(*first, f"{call.name} = {last}")

@@ -106,6 +106,11 @@ class Body:
         indexes = sorted(index for callee in callees for index in self._by_callee.get(callee, ()))
         return [call for call in map(self.__getitem__, indexes) if isinstance(call, Call)]
 
+    def ordinary_calls(self) -> list[Call]:
+        """Not of intrinsics or of inline asm."""
+        names = (name for name in self.callees if isinstance(name, str) and not name.startswith("@llvm."))
+        return self.calls_of(*names)
+
     def definition(self, value: Value) -> Instruction | None:
         index = self._by_name.get(value.text) if value.kind == "local" else None
         instruction = None if index is None else self[index]

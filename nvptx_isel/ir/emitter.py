@@ -97,7 +97,11 @@ class Emitter:
         """These instead of an instruction. `result` takes its name."""
         if result is None:
             return instruction.replaced(*self.lines)
+        return instruction.replaced(*self.ending_in(result))
+
+    def ending_in(self, result: Value) -> list[str]:
+        """The lines, of which the last gives `result` and has no name yet."""
         definition = f"{result.text} = "
         if self.lines and self.lines[-1].startswith(definition):
-            return instruction.replaced(*self.lines[:-1], self.lines[-1].removeprefix(definition))
-        return instruction.replaced(*self.lines, f"select i1 true, {result}, {result}")
+            return [*self.lines[:-1], self.lines[-1].removeprefix(definition)]
+        return [*self.lines, f"select i1 true, {result}, {result}"]

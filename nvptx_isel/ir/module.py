@@ -137,6 +137,11 @@ class Module:
     def aliases(self) -> list[Alias]:
         return [symbol for symbol in self.symbols.values() if isinstance(symbol, Alias)]
 
+    @property
+    def ordinary_functions(self) -> list[Function]:
+        """Defined or declared, without the intrinsics."""
+        return [one for one in [*self.functions, *self.declarations] if not one.name.startswith("@llvm.")]
+
     def defined(self, name: str) -> Function | None:
         """The function with this name, if it has a body."""
         symbol = self.symbols.get(name)
@@ -161,6 +166,10 @@ class Module:
             if isinstance(callee, str) and callee.startswith(prefixes):
                 for function in functions:
                     yield from ((function, call) for call in function.body.calls_of(callee))
+
+    def ordinary_calls(self) -> Iterator[tuple[Function, Call]]:
+        for function in self.functions:
+            yield from ((function, call) for call in function.body.ordinary_calls())
 
     def instructions(self, *opcodes: str) -> Iterator[tuple[Function, Instruction]]:
         """Those with any of some opcodes."""

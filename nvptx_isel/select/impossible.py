@@ -127,15 +127,9 @@ def _lacking(body: Body) -> Iterator[Problem]:
                 yield Problem(call.callee_span, message, "write it with plain instructions, or do without it")
 
 
-def _calls_of_functions(body: Body) -> list[Call]:
-    """Not of intrinsics or of inline asm."""
-    names = (name for name in body.callees if isinstance(name, str) and not name.startswith("@llvm."))
-    return body.calls_of(*names)
-
-
 def _odd_arguments(body: Body, module: Module) -> Iterator[Problem]:
     """LLVM cannot lay these out, or only where it has the callee's parameters at hand."""
-    for call in _calls_of_functions(body):
+    for call in body.ordinary_calls():
         callee = module.symbols.get(call.callee)
         if isinstance(callee, Function):
             for type_ in (parameter.type for parameter in callee.parameters):
@@ -178,9 +172,7 @@ def _wide_floats(body: Body) -> Iterator[Problem]:
 def _odd_floats(function: Function) -> Iterator[Problem]:
     """LLVM can load and store a float of 80 bits, but not pass it."""
     signatures = [(function.name_span, function.returns, function.parameters)]
-    signatures += (
-        (call.callee_span, call.type, call.operands) for call in _calls_of_functions(function.body)
-    )
+    signatures += ((call.callee_span, call.type, call.operands) for call in function.body.ordinary_calls())
     for span, returns, values in signatures:
         if any(type_.float_bits == 80 for type_ in [returns, *(value.type for value in values)]):
             yield Problem(span, "a function cannot take or return x86_fp80", "use double, or pass a pointer")
