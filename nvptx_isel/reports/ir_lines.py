@@ -9,6 +9,7 @@ from difflib import SequenceMatcher
 
 from .. import pipeline
 from ..diagnostics import CompileError
+from ..ir.body import Body
 from ..ir.instructions import Call, Instruction
 from ..ir.module import Module
 from ..ir.source import Edit, Span
@@ -22,24 +23,33 @@ _UNIT = """!llvm.dbg.cu = !{{!{unit}}}
 !{version} = !{{i32 2, !"Debug Info Version", i32 3}}
 !{type} = !DISubroutineType(types: !{{}})"""
 _FILE = "instructions of the IR"
+_ACCESSES = "load", "store", "atomicrmw", "cmpxchg", "va_arg", "call"
 
 
-def _numbered(module: Module) -> tuple[Module, list[Instruction]]:
+def _numbered(module: Module) -> tuple[Module, list[tuple[Body, Instruction]]]:
     first = 1 + max((int(name[1:]) for name in module.nodes if name[1:].isdecimal()), default=0)
     unit, file, version, type_ = range(first, first + 4)
     nodes = [_UNIT.format(unit=unit, file=file, version=version, type=type_, name=_FILE)]
-    edits, instructions, number = list[Edit](), list[Instruction](), type_
+    edits, instructions, number = list[Edit](), list[tuple[Body, Instruction]](), type_
     for function in module.functions:
         scope = number = number + 1
         edits.append(function.body_span.preceded(f" !dbg !{scope} "))
         fields = f"file: !{file}, type: !{type_}, spFlags: DISPFlagDefinition, unit: !{unit}"
         nodes.append(f'!{scope} = distinct !DISubprogram(name: "f{scope}", {fields})')
         for instruction in function.body.instructions():
-            instructions.append(instruction)
+            instructions.append((function.body, instruction))
             number += 1
             edits.append(instruction.span.followed(f", !dbg !{number}"))
             nodes.append(f"!{number} = !DILocation(line: {len(instructions)}, scope: !{scope})")
     return module.edited([*edits, module.appended("\n".join(nodes))]), instructions
+
+
+def _folded_load(body: Body, user: Instruction) -> Instruction:
+    """LLVM gives a load the line of a cast that it folds in. With two loads, it is not known which."""
+    if user.opcode in _ACCESSES:
+        return user
+    loads = {one for one in map(body.definition, user.operands) if one and one.opcode == "load"}
+    return loads.pop() if len(loads) == 1 else user
 
 
 class IrLines:
@@ -47,7 +57,7 @@ class IrLines:
         self.module = module
         self._plain = PtxModule(ptx)
         self._marked = PtxModule("")
-        self._instructions: list[Instruction] = []
+        self._instructions: list[tuple[Body, Instruction]] = []
         self._lines: dict[str, dict[int, int]] = {}
         if "!llvm.dbg.cu" in module.nodes:
             return
@@ -81,6 +91,8 @@ class IrLines:
         line = self._lines[function].get(number)
         if not line:
             return None
-        instruction = self._instructions[line - 1]
+        body, instruction = self._instructions[line - 1]
+        if self._plain.functions[function].body.statements[number].opcode.startswith("ld."):
+            instruction = _folded_load(body, instruction)
         span = instruction.callee_span if isinstance(instruction, Call) else instruction.opcode_span
         return span if span.line else None  # Bitcode has no lines.

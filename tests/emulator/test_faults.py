@@ -66,6 +66,23 @@ def test_a_report_points_at_the_line_of_the_ir(opt):
     assert fault_of(pickle.loads(pickle.dumps(result)), [np.zeros(4, np.int32)], block=5).file == "<ptx>"
 
 
+@pytest.mark.parametrize(
+    "uses",
+    [
+        "%bits = bitcast double %v to i64 %r = add i64 %bits, 1 store i64 %r, ptr %out",
+        "%r = frem double %v, 7.0 store double %r, ptr %out",
+    ],
+)
+def test_a_load_keeps_its_line_when_its_use_is_folded_in(uses):
+    source = f"""define ptx_kernel void @k(ptr %given, ptr %out) {{
+      %v = load double, ptr %given
+      {uses}
+      ret void
+    }}"""
+    found = fault_of(compile_ir(source, "sm_90a"), [np.zeros(1, np.int32), np.zeros(2, np.int32)])
+    assert (found.code, found.line) == ("run-bounds", 2)
+
+
 def test_a_report_shows_the_source_that_a_line_table_names(tmp_path):
     source = tmp_path / "kernel.py"
     source.write_bytes(b"\xef\xbb\xbfdef kernel():\r\n    stop()")
