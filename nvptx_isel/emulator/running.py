@@ -137,18 +137,22 @@ def load(program: Program, name: str = "<ptx>") -> tuple[Module, SourcePlaces]:
     if len(text) > MAX_INPUT_BYTES:
         raise usage_error(f"{name} is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB")
     module = _parsed(text.removeprefix("\ufeff"))
+    _check_program(module)
     return module, SourcePlaces(module, name, None if isinstance(program, str) else program.find_ir_lines)
+
+
+def _check_program(module: Module) -> None:
+    if module.is_cut_short:
+        raise usage_error("the PTX ends inside a function")
+    if not module.kernels or not module.target:
+        advice = "a program is PTX: compile LLVM IR first, and give a file as a Path"
+        raise usage_error(f"the program has no {'.target' if module.kernels else 'kernel'}", advice)
+    if module.settings.get("address_size") != "64":
+        raise usage_error("the PTX must have .address_size 64")
 
 
 def _kernel_name(module: Module, wanted: str | None) -> str:
     names = [kernel.name for kernel in module.kernels]
-    if module.is_cut_short:
-        raise usage_error("the PTX ends inside a function")
-    if not names or not module.target:
-        advice = "a program is PTX: compile LLVM IR first, and give a file as a Path"
-        raise usage_error(f"the program has no {'.target' if names else 'kernel'}", advice)
-    if module.settings.get("address_size") != "64":
-        raise usage_error("the PTX must have .address_size 64")
     if wanted is None and len(names) > 1:
         raise usage_error(
             "the program has several kernels", f"name one as kernel: {listed(names[:20], 'or')}"

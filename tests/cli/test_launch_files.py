@@ -46,6 +46,14 @@ def test_files_as_people_save_them(folder):
     assert run(folder / "kernel.ptx", "--run", folder / "launch.toml").stderr == SUMMARY
 
 
+def test_ptx_that_is_cut_short_is_no_fault_of_the_launch_file(folder):
+    text = (folder / "kernel.ptx").read_text()
+    (folder / "kernel.ptx").write_text(text[: text.rindex("}")])
+    result = launch(folder)
+    assert (result.returncode, "the PTX ends inside a function" in result.stderr) == (2, True)
+    assert "launch.toml" not in result.stderr
+
+
 def test_a_mismatch_has_its_count_and_its_first_place(folder, snapshot):
     result = launch(folder, "0.5,", "0.25,")
     assert result.returncode == 1
