@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .body import Body
 from .instructions import Argument, Attribute, Place, argument_places
 from .source import Edit, Span
-from .types import MORE, Type
+from .types import MORE, StructType, Type
 from .values import Node, Value, name_of
 
 _MENTION = re.compile(r'@[-\w.$]++|@"[^"]*+"|!\d++|"[^"]*+"|;[^\r\n]*+|/\*.*?\*/', re.A | re.S)
@@ -122,8 +122,15 @@ class Function(Symbol):
 
 class TypeDefinition(NamedTuple):
     name: str
-    body: Type | None
+    body: StructType | None
     """None for an opaque type."""
+
+
+class TypeAlias(NamedTuple):
+    """A name for a type that is no struct. The parser resolves it, so no `Type` is such a name."""
+
+    name: str
+    type: Type
 
 
 class AttributeGroup(NamedTuple):
@@ -166,7 +173,7 @@ class Unspellable(NamedTuple):
     help: tuple[str, ...] = ()
 
 
-Entity = Symbol | TypeDefinition | AttributeGroup | Nodes | Setting | ModuleAsm | None
+Entity = Symbol | TypeDefinition | TypeAlias | AttributeGroup | Nodes | Setting | ModuleAsm | None
 
 
 class Item(NamedTuple):

@@ -19,6 +19,7 @@ from .entities import (
     Nodes,
     Setting,
     Symbol,
+    TypeAlias,
     TypeDefinition,
     Unread,
     Variable,
@@ -107,6 +108,7 @@ class Module:
         self.declarations: list[Function] = []
         self.variables: dict[str, Variable] = {}
         self.types: dict[str, Type | None] = {}
+        self._type_aliases: dict[str, Type] = {}
         self.groups: dict[str, list[Attribute]] = {}
         self.nodes: dict[str, Node | Unread] = {}
         self.settings: list[Setting] = []
@@ -124,6 +126,8 @@ class Module:
             self.variables[entity.name] = entity
         elif isinstance(entity, TypeDefinition):
             self.types[entity.name] = entity.body
+        elif isinstance(entity, TypeAlias):
+            self._type_aliases[entity.name] = entity.type
         elif isinstance(entity, AttributeGroup):
             self.groups.setdefault(entity.name, []).extend(entity.attributes)
         elif isinstance(entity, Nodes):
@@ -132,6 +136,9 @@ class Module:
             self.settings.append(entity)
         elif isinstance(entity, ModuleAsm):
             self.asm.append(entity)
+
+    def _parser(self, source: Source, start: int = 0) -> ItemParser:
+        return ItemParser(source, start, self._type_aliases)
 
     @property
     def aliases(self) -> list[Alias]:
@@ -191,7 +198,7 @@ class Module:
 
     def _may_have(self, pattern: re.Pattern[str]) -> bool:
         """An answer of no spares most modules the reading of every instruction."""
-        spans = (item.span for item in self.items if isinstance(item.entity, Symbol | TypeDefinition))
+        spans = (item.span for item in self.items if isinstance(item.entity, Symbol | TypeDefinition | TypeAlias))
         return any(pattern.search(source.text, start, end) for source, start, end in spans)
 
     @cached_property
@@ -251,7 +258,7 @@ class Module:
         name = value.text if isinstance(value, Value) else value or ""
         found = self.nodes.get(name)
         if isinstance(found, Unread):
-            found = self.nodes[name] = ItemParser(found.span.source, found.span.start).node()
+            found = self.nodes[name] = self._parser(found.span.source, found.span.start).node()
         return found or Node("")
 
     def kind_of(self, value: Value) -> str:
@@ -314,7 +321,7 @@ class Module:
         wanted, found = set(names), list[tuple[str, Span]]()
         for item in self.items:
             if isinstance(item.entity, Symbol | Nodes) and within in (None, item.entity):
-                parser = ItemParser(item.span.source, item.span.start)
+                parser = self._parser(item.span.source, item.span.start)
                 parser.uses = uses = list[tuple[str, Span]]()
                 try:
                     parser.item()
@@ -365,7 +372,7 @@ class Module:
             return self
         for item, own in self._edits_by_item(edits):
             try:
-                items += ItemParser(Spliced(self.name, list(cut(item.span, own)))).items() if own else [item]
+                items += self._parser(Spliced(self.name, list(cut(item.span, own)))).items() if own else [item]
             except Malformed as problem:
                 raise CompileError(self.report(problem.code, problem.message, problem.span)) from None
         return Module(self.name, items, self._first or self)

@@ -113,7 +113,7 @@ class StructType(Type):
 
 
 class NamedType(Type):
-    """`%name`, which the module defines."""
+    """`%name`, a struct that the module defines."""
 
 
 class FunctionType(Type):

@@ -15,6 +15,9 @@ _BRANCHES = "bra", "brx"
 _MOST_COPIES = 32
 """From one register to the next, on the way back to an operand."""
 
+_Register = int | tuple[int, str]
+"""The number of an operand, or a name with the scope that declares it."""
+
 
 class Origin(NamedTuple):
     """An operand of the call plus a constant, or the constant alone."""
@@ -72,17 +75,26 @@ class Asm:
         return self._flow[1][index] > 0
 
     @cached_property
-    def _writers(self) -> dict[str | int, list[int]]:
+    def _writers(self) -> dict[_Register, list[int]]:
         writers = defaultdict(list)
         for index, statement in enumerate(self.statements):
             for first in statement.operands.items[:1]:
                 for name in first.values if first.kind != "[" else ():
-                    writers[_key(name)].append(index)
+                    writers[self._register(name, index)].append(index)
         return dict(writers)
+
+    def _register(self, name: str, index: int) -> _Register:
+        """What a name means in the statement at `index`. `$0` and `${0}` are one operand."""
+        number = placeholder(name)
+        if number is not None:
+            return number
+        scope = self.statements[index].scope if index < len(self.statements) else 0
+        declaration = self.body.declaration(scope, name)
+        return declaration.scope if declaration else 0, name
 
     def writer(self, name: str, index: int) -> int | None:
         """The last statement before `index` that writes a register."""
-        writers = self._writers.get(_key(name), [])
+        writers = self._writers.get(self._register(name, index), [])
         earlier = bisect_left(writers, index)
         return writers[earlier - 1] if earlier else None
 
@@ -120,15 +132,9 @@ class Asm:
         """Whether a loop round a statement may write a register after it."""
         if index >= len(self.statements) or not self.is_in_loop(index):
             return False
-        writers = self._writers.get(_key(name), [])
+        writers = self._writers.get(self._register(name, index), [])
         later = bisect_left(writers, index)
         return later < len(writers) and self.is_in_loop(writers[later])
-
-
-def _key(name: str) -> str | int:
-    """`$0` and `${0}` are one operand."""
-    number = placeholder(name)
-    return name if number is None else number
 
 
 @lru_cache(maxsize=1024)

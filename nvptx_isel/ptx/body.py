@@ -1,6 +1,7 @@
 """The code of a function or of inline asm: instructions, labels and declarations, in nested scopes."""
 
 import re
+from functools import cached_property
 from typing import NamedTuple
 
 from .declarations import Declaration, read_declarations
@@ -118,6 +119,22 @@ class Body:
         while scopes[-1]:
             scopes.append(self._parents[scopes[-1]])
         return scopes
+
+    @cached_property
+    def _declared(self) -> dict[tuple[int, str, bool], Declaration]:
+        return {(one.scope, one.name, one.copies is not None): one for one in self.declarations}
+
+    def declaration(self, scope: int, name: str) -> Declaration | None:
+        """The innermost one of a name that a scope can see. `%r<5>` declares `%r0` to `%r4`."""
+        stem = len(name.rstrip("0123456789"))
+        for outer in self.scopes_around(scope):
+            if declaration := self._declared.get((outer, name, False)):
+                return declaration
+            for cut in range(max(stem, len(name) - 9), len(name)):
+                declaration = self._declared.get((outer, name[:cut], True))
+                if declaration and int(name[cut:]) < (declaration.copies or 0):
+                    return declaration
+        return None
 
     def label(self, scope: int, name: str) -> int | None:
         """The index of the statement after a label."""

@@ -60,6 +60,14 @@ class Function:
     def body(self) -> Body:
         return Body(self._text[self.body_start : max(self.body_start, self.end - 1)], self.body_start)
 
+    def declaration(self, scope: int, name: str) -> Declaration | None:
+        """Of a name in some scope of its body, or of a parameter or a result."""
+        return self.body.declaration(scope, name) or self._formals.get(name)
+
+    @cached_property
+    def _formals(self) -> dict[str, Declaration]:
+        return {one.name: one for one in [*self.results, *self.parameters]}
+
     @cached_property
     def names(self) -> set[str]:
         """Every word in the operands of its instructions."""

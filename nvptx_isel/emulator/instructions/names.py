@@ -38,7 +38,6 @@ class Names:
         self.frame_size, self.frame_align = 0, 16
         formals = [*function.results, *function.parameters]
         declarations = [*formals, *function.body.declarations]
-        self._declared = {(one.scope, one.name, one.copies is not None): one for one in declarations}
         self._registers: dict[tuple[int, str], list[Register]] = {}
         self._slots: dict[int, Variable] = {}
         self._lay_out_frame(function.body.declarations if function.is_kernel else declarations)
@@ -59,21 +58,10 @@ class Names:
             ends[scope] = end
             self.frame_size = max(self.frame_size, aligned(end, 16))
 
-    def _declaration(self, scope: int, name: str) -> Declaration | None:
-        stem = len(name.rstrip("0123456789"))
-        for outer in self.function.body.scopes_around(scope):
-            if declaration := self._declared.get((outer, name, False)):
-                return declaration
-            for cut in range(max(stem, len(name) - 9), len(name)):
-                declaration = self._declared.get((outer, name[:cut], True))
-                if declaration and int(name[cut:]) < (declaration.copies or 0):
-                    return declaration
-        return None
-
     def find(self, scope: int, text: str) -> list[Register] | Variable | None:
         """A vector, or a register of 128 bits, is several registers."""
         name, _, component = text.partition(".")
-        declaration = self._declaration(scope, name)
+        declaration = self.function.declaration(scope, name)
         if not declaration:
             return self.linker.symbol(text)
         if declaration.space != "reg":

@@ -1,6 +1,6 @@
 """Parse the body of a function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from operator import itemgetter
 
@@ -51,8 +51,8 @@ _value_of = itemgetter(0)
 
 
 class InstructionParser(ValueParser):
-    def __init__(self, source: Source, start: int = 0) -> None:
-        super().__init__(source, start)
+    def __init__(self, source: Source, start: int = 0, aliases: Mapping[str, Type] = {}) -> None:
+        super().__init__(source, start, aliases)
         self._places: list[tuple[int, int]] = []
         self._locations: dict[str, dict[str, Value]] = {}
 

@@ -10,13 +10,14 @@ from ..entities import (
     ModuleAsm,
     Nodes,
     Setting,
+    TypeAlias,
     TypeDefinition,
     Unread,
     Variable,
 )
 from ..instructions import Attribute
 from ..source import Span
-from ..types import MORE, UNKNOWN_TYPE
+from ..types import MORE, UNKNOWN_TYPE, StructType
 from ..values import Node, Value, name_of, quote
 from . import plain
 from .instructions import InstructionParser, number_after
@@ -67,11 +68,20 @@ class ItemParser(InstructionParser):
         name = name_of(self.take())
         self.expect("=")
         if token[0] == "%":
-            self.expect("type")
-            return TypeDefinition(name, None if self.accept("opaque") else self.type())
+            return self._type_definition(name)
         self.skip()  # `comdat any`, or an entry of a summary.
         self.skip()
         return None
+
+    def _type_definition(self, name: str) -> TypeDefinition | TypeAlias:
+        self.expect("type")
+        if self.accept("opaque"):
+            return TypeDefinition(name, None)
+        body = self.type()
+        if isinstance(body, StructType):
+            return TypeDefinition(name, body)
+        self.aliases[name] = body
+        return TypeAlias(name, body)
 
     def _setting(self) -> Setting:
         self.accept("target")

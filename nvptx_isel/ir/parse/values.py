@@ -1,7 +1,7 @@
 """Parse types, values, metadata and lists of arguments."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 
 from .. import float_bits
@@ -108,8 +108,10 @@ def parse_type(text: str) -> Type:
 
 
 class ValueParser(Cursor):
-    def __init__(self, source: Source, start: int = 0) -> None:
+    def __init__(self, source: Source, start: int = 0, aliases: Mapping[str, Type] = {}) -> None:
         super().__init__(source, start)
+        self.aliases = dict(aliases)
+        """The named types that are no structs. Each reads as the type that it stands for."""
         self.respellings: list[Edit] = []
         self.unspellable: list[Unspellable] = []
         self.uses: list[tuple[str, Span]] | None = None
@@ -165,7 +167,7 @@ class ValueParser(Cursor):
         if token == "target":
             return Type(f"target({' '.join(self.bracketed())})")
         if token[0] == "%":
-            type_ = NamedType(name_of(token))
+            type_ = self.aliases.get(name_of(token)) or NamedType(name_of(token))
         elif " " in token:
             type_ = parse_type(token)
         elif token == "ptr":
