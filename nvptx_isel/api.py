@@ -20,7 +20,7 @@ from .reports import catalog
 from .reports.catalog import Description, Instruction, Intrinsic, Parameter, Support, TargetInfo
 from .reports.explain import Explanation, explain
 from .reports.ir_lines import IrLines
-from .reports.launch import Launch, launches
+from .reports.launch import Launch, launches, parameter_types
 from .reports.selections import Argument, Need, Selection, selections
 from .tables.load import Directory, Tables, TablesLike, model_of
 from .tables.rules import version_text
@@ -95,6 +95,8 @@ class Result(Checked):
     kernels: tuple[str, ...]
     is_version_fixed: bool = field(default=True, repr=False, compare=False)
     """False if the version was left open, so that ptxas may still ask for a later one."""
+    parameter_types: Mapping[str, tuple[str, ...]] = field(default_factory=dict, repr=False, compare=False)
+    """For each kernel, the type in the IR of each parameter that the PTX has. A `byval` has its pointee's."""
     find_ir_lines: Callable[[], IrLines] | None = field(default=None, repr=False, compare=False)
     """For the emulator's reports. A result that was pickled has lost it."""
 
@@ -166,6 +168,7 @@ def compiled(module: Module, options: Options) -> Result:
         ptx=ptx,
         kernels=outcome.kernels,
         is_version_fixed=options.ptx is not None,
+        parameter_types=parameter_types(outcome.selected.units[0].analysis),
         find_ir_lines=lambda: IrLines(module, options, ptx),
     )
 

@@ -49,6 +49,7 @@ class Keywords(TypedDict, total=False):
     fma_level: int | None
     denormal_fp_math: str | None
     denormal_fp_math_f32: str | None
+    allow_ftz_atomics: bool
     asm_verbose: bool
 
 
@@ -74,6 +75,7 @@ class Options:
     fma_level: int | None = None
     denormal_fp_math: str | None = None
     denormal_fp_math_f32: str | None = None
+    allow_ftz_atomics: bool = True
     asm_verbose: bool = True
     triple: str | None = None
     """Overrides the module's."""

@@ -14,23 +14,30 @@ Named = tuple[Function, str]
 """A value of a function."""
 
 
-def _object(body: Body, pointer: Value) -> Instruction | None:
-    """The instruction that made the pointer from which one is derived."""
-    made, seen = body.definition(pointer), set()
-    while made and made.opcode in _SAME_OBJECT and made.name not in seen:
+def _object(body: Body, pointer: Value) -> Value:
+    """The pointer from which one is derived."""
+    seen = set()
+    while (made := body.definition(pointer)) and made.opcode in _SAME_OBJECT and made.name not in seen:
         seen.add(made.name)
-        made = body.definition(made.operands[0])
-    return made
+        pointer = made.operands[0]
+    return pointer
 
 
-def is_to_a_slot(body: Body, pointer: Value) -> bool:
-    made = _object(body, pointer)
+def is_to_a_slot(function: Function, pointer: Value) -> bool:
+    """A `byval` parameter is one too: each thread has its own copy."""
+    base = _object(function.body, pointer)
+    if argument := function.argument(base):
+        return bool(argument.by_value)
+    made = function.body.definition(base)
     return bool(made and made.opcode == "alloca")
 
 
 def may_be_to_slots(module: Module) -> set[Named]:
-    """The values that an `alloca` may flow to: through arithmetic, calls, results and memory."""
+    """The values that a slot may flow to: through arithmetic, calls, results and memory."""
     waiting = [(function, slot.name) for function, slot in module.instructions("alloca")]
+    for function in module.functions:
+        pairs = zip(function.arguments, function.parameters, strict=False)
+        waiting += ((function, parameter.text) for argument, parameter in pairs if argument.by_value)
     found, is_in_memory = set(waiting), False
     while waiting:
         function, name = waiting.pop()

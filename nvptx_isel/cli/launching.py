@@ -10,13 +10,15 @@ import numpy as np
 from ..api import compiled
 from ..diagnostics import Diagnostic, about_file, counted, printable, usage_error
 from ..emulator.base.arrays import Array
+from ..emulator.host.comparing import are_close
 from ..emulator.host.launch_file import BUDGET_KEYS, LAUNCH_KEYS, LaunchFile, NamedArray
-from ..emulator.running import KernelFault, Program, Request, Settings, carry_out, load
+from ..emulator.running import KernelFault, Program, Request, Settings, carry_out, load, parameter_types
 from ..files import STANDARD, write
 from ..flags.arguments import Arguments, also_read
 from ..inputs import Input
 from ..options import Options
 from . import outputs
+from .ptx_files import is_ptx
 from .reporter import Reporter
 
 
@@ -31,7 +33,7 @@ def launch(
     saves = {array.save: array.values for array in file.arrays.values() if array.save}
     _protect(file, [*files, *also_read(arguments, options)], arguments.timeline)
     program: Program = Path(files[0])
-    if not files[0].lower().endswith(".ptx"):
+    if not is_ptx(files[0]):
         program = compiled(read(files[0], options).module, options)
         reporter.show(program.diagnostics)
     before = {name: array.values.copy() for name, array in file.arrays.items()}
@@ -78,9 +80,11 @@ def _run(
             **{key: file.table[key] for key in BUDGET_KEYS if key in file.table},
         )
         shape = {key: file.table[key] for key in LAUNCH_KEYS if key in file.table}
-        ran = carry_out(
-            module, places, Request(file.args, names=file.names, on_progress=show_progress, **shape), settings
+        types = parameter_types(program)
+        request = Request(
+            file.args, names=file.names, parameter_types=types, on_progress=show_progress, **shape
         )
+        ran = carry_out(module, places, request, settings)
     return ran.output, ran.diagnostics
 
 
@@ -88,13 +92,7 @@ def _mismatch(path: str, name: str, array: NamedArray) -> Diagnostic | None:
     if array.expected is None:
         return None
     got, wanted = array.values, array.expected
-    if array.rtol or array.atol or got.dtype.kind not in "biu" or wanted.dtype.kind not in "biu":
-        with np.errstate(all="ignore"):
-            is_right = np.isclose(
-                got.astype(np.float64), wanted.astype(np.float64), array.rtol, array.atol, equal_nan=True
-            )
-    else:
-        is_right = got == wanted
+    is_right = are_close(got, wanted, array.rtol, array.atol)
     if is_right.all():
         return None
     first = tuple(int(one) for one in np.unravel_index(is_right.argmin(), got.shape))

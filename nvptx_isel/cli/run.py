@@ -14,6 +14,7 @@ from ..options import Options
 from ..pipeline import Outcome, check_module, compile_module, lower_module, upgrade_module
 from ..version import VERSION
 from . import dependencies, outputs, trees
+from .ptx_files import check_ptx, is_ptx
 from .reporter import Reporter
 
 _MOST_JOBS = 256
@@ -59,6 +60,9 @@ def run(argv: Sequence[str]) -> int:
             status = report_modules(arguments, options, reporter, _inputs(arguments), _read)
         else:
             status = _compile_all(arguments, options, reporter, _inputs(arguments))
+    except MemoryError:
+        reporter.show([about_file("nvptx-isel", "limit", "this machine has too little memory")])
+        status = 1
     except CompileError as error:
         reporter.show(error.diagnostics)
         status = 2 if isinstance(error, UsageError) else 1
@@ -97,6 +101,13 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
         file, destination = files[task], destinations[task]
         diagnostics: tuple[Diagnostic, ...] = ()
         try:
+            if is_ptx(file):
+                if not arguments.check:
+                    raise CompileError(
+                        about_file(file, "syntax", "this is PTX, which --check and --run take")
+                    )
+                diagnostics = check_ptx(file, options.cpu)
+                return _Outcome(diagnostics, bool(diagnostics))
             source = _read(file, options)
             if is_in_place and source.is_bitcode:
                 message = "this is bitcode, and the upgraded module is text"

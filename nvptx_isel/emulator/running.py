@@ -14,10 +14,12 @@ from ..inputs import read_file
 from ..limits import MAX_INPUT_BYTES, RUN_INSTRUCTIONS, RUN_INSTRUCTIONS_PER_WARP, RUN_MEMORY
 from ..options import read_warnings
 from ..ptx.module import Module
+from ..validate.module import mistakes
 from .base.arrays import Array
-from .base.faults import Fault
+from .base.faults import Fault, Site
 from .checks.history import Wanted
 from .host.arguments import pass_arguments
+from .host.scalars import types_in_ptx
 from .host.shapes import Extents, shape_of, whole_number
 from .machine.chips import chip_of
 from .machine.grid import run_grid
@@ -91,6 +93,8 @@ class Request:
     shared: int = 0
     names: Mapping[int, str] = field(default_factory=dict)
     """What reports call some of the arguments."""
+    parameter_types: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For each kernel, those of the IR. PTX tells only some of them."""
     on_progress: Callable[[int, int], None] | None = None
     find_on_host: Callable[[int], Array | None] | None = None
 
@@ -120,11 +124,27 @@ def run(
         max_instructions=max_instructions,
         max_memory=max_memory,
     )
-    return carry_out(*load(program), Request(args, grid, kernel, block, cluster, shared), settings)
+    request = Request(args, grid, kernel, block, cluster, shared, parameter_types=parameter_types(program))
+    return carry_out(*load(program), request, settings)
+
+
+def parameter_types(program: Program) -> Mapping[str, Sequence[str]]:
+    return program.parameter_types if isinstance(program, Result) else {}
 
 
 _parsed = lru_cache(maxsize=32)(Module)
 _decoded = lru_cache(maxsize=64)(lambda module, name: Kernel(module, module.functions[name]))
+
+
+@lru_cache(maxsize=64)
+def _invalid(module: Module, kernel: str) -> list[Fault]:
+    """What ptxas would refuse in a kernel, or in a function that it may call."""
+    used = module.reachable(kernel)
+    faults = []
+    for one in mistakes(module, [function for name, function in module.functions.items() if name in used]):
+        site = one.function and Site(one.function.name, one.number, one.function.body.statements[one.number])
+        faults.append(Fault(one.code, one.message, help=one.help, site=site))
+    return faults
 
 
 def load(program: Program, name: str = "<ptx>") -> tuple[Module, SourcePlaces]:
@@ -173,15 +193,19 @@ def _prepare(kernel: Kernel, places: SourcePlaces, request: Request, settings: S
     launch.max_instructions = settings.max_instructions or default
     launch.on_progress, launch.regions.find_on_host = request.on_progress, request.find_on_host
     launch.timeline = Timeline() if settings.timeline else None
-    pass_arguments(launch, kernel, request.args, request.names)
+    types = request.parameter_types.get(kernel.source.name) or types_in_ptx(kernel.source)
+    pass_arguments(launch, kernel, request.args, request.names, types)
     return launch
 
 
 def carry_out(module: Module, places: SourcePlaces, request: Request, settings: Settings) -> Run:
     launch, faults = None, list[Fault]()
+    name = _kernel_name(module, request.kernel)
+    if invalid := _invalid(module, name):
+        raise KernelFault(*map(places.diagnostic, invalid))
     with np.errstate(all="ignore"):
         try:
-            kernel = _decoded(module, _kernel_name(module, request.kernel))
+            kernel = _decoded(module, name)
             launch = _prepare(kernel, places, request, settings)
             run_grid(launch, kernel.entry, kernel.mnemonics)
         except Fault as fault:

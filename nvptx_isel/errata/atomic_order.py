@@ -5,7 +5,6 @@ compare-and-swap, that is right as it is. At 128 bits `seq_cst` aborts LLVM, so 
 """
 
 from collections.abc import Iterator
-from math import inf
 
 from ..ir.asm import constraint
 from ..ir.emitter import Emitter
@@ -16,6 +15,7 @@ from ..ir.values import Value, integer, quote, zero
 from ..ptx.body import Statement
 from ..ptx.marks import mark, rewrite_marked
 from .subject import Repair, Subject, Workaround
+from .updates import atom_words
 
 _SCOPES = {"": "sys", "device": "gpu", "cluster": "cluster", "block": "cta"}
 _ORDERS = {
@@ -26,27 +26,6 @@ _ORDERS = {
     "seq_cst": "sc",
 }
 _SPACES: dict[int | None, str] = {GLOBAL: ".global", SHARED: ".shared", CLUSTER: ".shared::cluster"}
-_OPERATIONS = {
-    "xchg": "exch.b",
-    "add": "add.u",
-    "sub": "add.u",
-    "and": "and.b",
-    "or": "or.b",
-    "xor": "xor.b",
-    "max": "max.s",
-    "min": "min.s",
-    "umax": "max.u",
-    "umin": "min.u",
-    "uinc_wrap": "inc.u",
-    "udec_wrap": "dec.u",
-}
-_FLOAT_SUMS = {
-    "float": ("add.f32", 0),
-    "double": ("add.f64", 60),
-    "half": ("add.noftz.f16", 70),
-    "bfloat": ("add.noftz.bf16", 90),
-}
-"""Each with the first target that has it."""
 _MEMORY_MODEL, _SCOPED = 70, 60
 """The first targets whose `atom` takes an order, and a scope."""
 
@@ -61,6 +40,8 @@ def find(subject: Subject) -> Iterator[Repair]:
         ):
             yield Repair(access.opcode_span, _fenced(access))
         elif access.opcode == "atomicrmw" and scope and order and (order, scope) != ("relaxed", "gpu"):
+            if not atom_words(subject, access):
+                continue
             marked = [order, scope, str(subject.target.sm)]
             if subject.is_portable:
                 yield _as_asm(subject, access, marked)
@@ -73,14 +54,11 @@ def _as_asm(subject: Subject, access: Instruction, marked: list[str]) -> Repair:
     """Where the PTX cannot be changed, what would be one `atom` is written as asm."""
     emit, (pointer, value), operation = subject.emitter(), access.operands, access.flags[-1]
     bits = subject.layout.bits(value.type)
-    if bits < 32 and operation in ("and", "or", "xor"):
-        return subject.replace(access, emit, _in_its_word(subject, emit, access, marked))
-    if operation == "fadd" and subject.target.sm >= _FLOAT_SUMS.get(value.type, ("", inf))[1]:
-        words = _FLOAT_SUMS[value.type][0]
-    elif operation in _OPERATIONS and (bits == 32 or (bits == 64 and not operation.endswith("wrap"))):
-        words = f"{_OPERATIONS[operation]}{bits}"
-    else:
+    words = atom_words(subject, access)
+    if not words or bits == 128:  # LLVM gives the widest their order itself.
         return Repair(access.opcode_span)
+    if bits < 32 and operation != "fadd":
+        return subject.replace(access, emit, _in_its_word(subject, emit, access, marked))
     if operation == "sub":
         value = emit.binary("sub", zero(value.type), value)
     return subject.replace(access, emit, _atom(subject, emit, words, pointer, value, marked))

@@ -10,21 +10,9 @@ from ..analysis.slots import is_to_a_slot, may_be_to_slots
 from ..ir.emitter import Emitter
 from ..ir.instructions import Instruction, order_text
 from ..ir.types import GENERIC, I1, LOCAL, StructType, Type
-from ..ir.values import Value, zero
+from ..ir.values import Value
 from .subject import Repair, Subject, Workaround
-
-_BINARY = "add", "sub", "and", "or", "xor", "fadd", "fsub"
-_INTRINSICS = {
-    "max": "smax",
-    "min": "smin",
-    "umax": "umax",
-    "umin": "umin",
-    "fmax": "maxnum",
-    "fmin": "minnum",
-    "fmaximum": "maximum",
-    "fminimum": "minimum",
-    "usub_sat": "usub.sat",
-}
+from .updates import updated
 
 
 def find(subject: Subject) -> Iterator[Repair]:
@@ -33,7 +21,7 @@ def find(subject: Subject) -> Iterator[Repair]:
     doubtful = may_be_to_slots(module) if accesses else set()
     for function, access in accesses:
         emit, pointer = subject.emitter(), access.pointer
-        if pointer.type.space == LOCAL or is_to_a_slot(function.body, pointer):
+        if pointer.type.space == LOCAL or is_to_a_slot(function, pointer):
             yield subject.replace(access, emit, _plainly(emit, access, access.operands))
         elif (
             pointer.type.space == GENERIC
@@ -83,25 +71,8 @@ def _plainly(emit: Emitter, access: Instruction, operands: Sequence[Value]) -> V
         emit.do(f"store {emit.select(is_equal, operands[2], old)}, {pointer}{align}")
         result = emit.struct(_result_type(access), [old, is_equal])
     elif access.opcode == "atomicrmw":
-        emit.do(f"store {_combined(emit, access.flags[-1], old, operands[1])}, {pointer}{align}")
+        emit.do(f"store {updated(emit, access.flags[-1], old, operands[1])}, {pointer}{align}")
     return result
-
-
-def _combined(emit: Emitter, operation: str, old: Value, value: Value) -> Value:
-    if operation in _BINARY:
-        return emit.binary(operation, old, value)
-    if operation in _INTRINSICS:
-        return emit.intrinsic(_INTRINSICS[operation], old, value)
-    if operation == "nand":
-        return emit.binary("xor", emit.binary("and", old, value), -1)
-    if operation == "uinc_wrap":
-        return emit.select(emit.compare("uge", old, value), zero(old.type), emit.binary("add", old, 1))
-    if operation == "udec_wrap":
-        less = emit.binary("sub", old, 1)
-        return emit.select(emit.compare("uge", less, value), value, less)
-    if operation == "usub_cond":
-        return emit.select(emit.compare("uge", old, value), emit.binary("sub", old, value), old)
-    return value
 
 
 WORKAROUND = Workaround(find)

@@ -64,6 +64,11 @@ OF_LLC: list[Flag] = [
     ("--nvptx-prec-sqrtf32", "=0 approximate, =1 IEEE", {**_SWITCH, "default": None, "dest": "prec_sqrtf32"}),
     ("--denormal-fp-math-f32", "preserve-sign flushes denormals; ieee keeps them", {"metavar": "MODE"}),
     ("--denormal-fp-math", "the same for every type", {"metavar": "MODE"}),
+    (
+        "--nvptx-allow-ftz-atomics",
+        "=0 keeps denormals in atomic sums of floats, by a loop",
+        {**_SWITCH, "default": True, "dest": "allow_ftz_atomics"},
+    ),
     ("--asm-verbose", "=0 leaves out the comments", {**_SWITCH, "default": True}),
     ("--filetype", "null compiles and writes nothing; see --emit", {"choices": ["asm", "null"]}),
     (

@@ -11,13 +11,29 @@ from ..ir.messages import first_call, parse_error_span, printed_instruction
 from ..ir.module import Module
 from ..ir.source import Source, Span
 from ..options import Options
+from .culprits import Attempt, culprit
 
 _PARSE_ERROR = re.compile(r"^<string>:(\d+):(\d+): error: (.*)", re.M)
 _LLVM_22 = "code outside the tables is compiled by LLVM 22"
 
 
-def describe_failure(module: Module, sent: Source, reply: Reply, options: Options) -> list[Diagnostic]:
-    """`module` is the user's, and `sent` what LLVM was given."""
+def describe_failure(
+    module: Module, sent: Source, reply: Reply, options: Options, attempt: Attempt
+) -> list[Diagnostic]:
+    """`module` is the user's, and `sent` what LLVM was given. `attempt` asks the same of another text."""
+    errors = _errors(module, sent, reply, options)
+    return [located(error, module, sent, reply, attempt) for error in errors]
+
+
+def located(error: Diagnostic, module: Module, sent: Source, reply: Reply, attempt: Attempt) -> Diagnostic:
+    """An error about the whole file is moved to the line that causes it."""
+    span = None if error.line or error.code == "limit" else culprit(module, sent, reply, attempt)
+    return (
+        module.report(error.code, error.message, span, notes=error.notes, help=error.help) if span else error
+    )
+
+
+def _errors(module: Module, sent: Source, reply: Reply, options: Options) -> list[Diagnostic]:
     if reply.status == "parse":
         return _parse_error(module, sent, reply.text, options)
     if reply.status == "link":

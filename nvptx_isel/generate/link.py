@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..backend import pool
+from ..backend.process import Reply
 from ..backend.toolkit import find_libdevice
 from ..diagnostics import CompileError, about_file
 from ..errata.kinds import KINDS_OF_THE_OPTIMISER, work_around
@@ -32,19 +33,27 @@ def link(selected: Selected, more: Sequence[Edit], target: Target, options: Opti
         libraries.append(_libdevice(module.name))
     sent = module.printed([*mended(selected.units[0]), *kernels_kept(module)])
     described = machine(selected, target, selected.version, options)
-    request = "link", sent.for_llvm(), libraries, described, bool(options.optimize)
-    reply = pool.ask(request, options.timeout, settings(selected, target, options))
+
+    def attempt(source: Source) -> Reply:
+        request = "link", source.for_llvm(), libraries, described, bool(options.optimize)
+        return pool.ask(request, options.timeout, settings(selected, target, options))
+
+    reply = attempt(sent)
     if reply.status != "ok":
-        raise CompileError(*describe_failure(module, sent, reply, options))
+        raise CompileError(*describe_failure(module, sent, reply, options, attempt))
     return parse(Source(reply.text, module.name, has_lines=False))
 
 
 def verify(module: Module, edits: Sequence[Edit], options: Options) -> Source:
     """The edited text, once LLVM has found no fault in it."""
+
+    def attempt(source: Source) -> Reply:
+        return pool.ask(("verify", source.for_llvm()), options.timeout)
+
     sent = module.printed(edits)
-    reply = pool.ask(("verify", sent.for_llvm()), options.timeout)
+    reply = attempt(sent)
     if reply.status != "ok":
-        raise CompileError(*describe_failure(module, sent, reply, options))
+        raise CompileError(*describe_failure(module, sent, reply, options, attempt))
     return sent
 
 

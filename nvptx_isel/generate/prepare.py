@@ -46,6 +46,11 @@ def _mended(selected: Selected, target: Target, options: Options, more: Sequence
     unit, is_portable = selected.units[0], not mark
     edits = [*lower(unit, options, mark), *more]
     if not options.libraries and not options.optimize:
+        if options.denormal_fp_math or options.denormal_fp_math_f32 or not options.allow_ftz_atomics:
+            # What these options write into the module may be a trigger.
+            return work_around(
+                Analysis(unit.module.edited(edits), selected.short_ptr), [], target, is_portable
+            )
         return work_around(unit.analysis, edits, target, is_portable)
     linked = Analysis(link(selected, more, target, options, mark), selected.short_ptr)
     if options.optimize and (errors := impossible(linked, linked.module.functions)):

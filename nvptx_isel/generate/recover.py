@@ -22,7 +22,9 @@ def recover(work: Work, reply: Reply) -> tuple[int, Reply]:
     if lacks_math and (errors := missing_math(module)):
         raise CompileError(*errors)
     if reply.status != "died" or not _LACKS_INSTRUCTION.search(reply.stderr):
-        raise CompileError(*failures.describe_failure(module, prepared.source, reply, options))
+        raise CompileError(
+            *failures.describe_failure(module, prepared.source, reply, options, work.attempt_with)
+        )
     if selected.deferred:
         named = re.search(r"intrinsic %(llvm\.[\w.]+)", reply.stderr)
         errors = [
@@ -36,9 +38,8 @@ def recover(work: Work, reply: Reply) -> tuple[int, Reply]:
     if working and not options.version:
         return working
     advice = [f"pass -mattr=+ptx{working[0]}, or leave -mattr out"] if working else _other_target(work)
-    raise CompileError(
-        failures.cannot_select(module, reply, target.name, version_text(prepared.version), advice)
-    )
+    error = failures.cannot_select(module, reply, target.name, version_text(prepared.version), advice)
+    raise CompileError(failures.located(error, module, prepared.source, reply, work.attempt_with))
 
 
 def _lowest_working(work: Work) -> tuple[int, Reply] | None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ..backend import pool
 from ..backend.process import Reply
 from ..errata.kinds import SETTINGS
+from ..ir.source import Source
 from ..lower.machine import float_settings, machine, settings
 from ..options import Options
 from ..select.target import Selected
@@ -30,3 +31,8 @@ class Work(NamedTuple):
     def attempt(self, target: Target, version: int) -> Reply:
         with self.job(target, version) as job:
             return job.reply()
+
+    def attempt_with(self, source: Source) -> Reply:
+        """The same job for another text."""
+        other = self._replace(prepared=self.prepared._replace(source=source))
+        return other.attempt(self.target, self.prepared.version)

@@ -6,6 +6,7 @@ from ..diagnostics import Diagnostic
 from ..options import SYNC_WARNINGS, Options
 from ..select.target import Selected
 from .alignments import Alignments, align_shared
+from .denormals import denormal_warnings
 from .operands import operand_warnings
 from .protocol.flatten import Flattened, flatten
 from .protocol.verdicts import Verdict, View, constant_warnings, kernel_warnings, verdicts
@@ -48,6 +49,7 @@ class Hazards:
             for warning in operand_warnings(unit, options, selected.target, selected.refused, raised)
         ]
         found = list(shared_size(selected.units[0].analysis, selected.target)) if selected.target else []
+        found += denormal_warnings(selected.units[0].analysis, options)
         found += constant_warnings(self._view)
         if judges_order and not selected.has_errors:
             found += (warning for verdict in self.verdicts for warning in kernel_warnings(verdict))

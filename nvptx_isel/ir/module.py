@@ -38,6 +38,7 @@ _KERNEL_CONVENTIONS = {("ptx_kernel", ""), ("cc", "71"), ("cc71", "")}
 _MOST_FRAMES = 200
 _INTRINSICS = "@llvm.", '@"llvm.'
 _ODD_TYPE = re.compile(r"i(?<![\w%.@$]i)(?!(?:1|8|16|32|64|128)\b)\d|i1(?![ \d,)])|i1 [\s;/>]")
+_ODD_LANES = re.compile(r"<(?!(?:1|2|4|8|16|32) x )")
 _WIDE_FLOAT = re.compile(r"fp(?:80|128)")
 _RARE_SPACE = re.compile(r"addrspace(?!cast|\([013]\))")
 _PARAMETER_SPACE = re.compile(r"addrspace(?!cast|\(\d\))")
@@ -198,13 +199,20 @@ class Module:
 
     def _may_have(self, pattern: re.Pattern[str]) -> bool:
         """An answer of no spares most modules the reading of every instruction."""
-        spans = (item.span for item in self.items if isinstance(item.entity, Symbol | TypeDefinition | TypeAlias))
+        spans = (
+            item.span for item in self.items if isinstance(item.entity, Symbol | TypeDefinition | TypeAlias)
+        )
         return any(pattern.search(source.text, start, end) for source, start, end in spans)
 
     @cached_property
     def may_have_odd_types(self) -> bool:
         """An integer of an odd width, or a vector of `i1`."""
         return self._may_have(_ODD_TYPE)
+
+    @cached_property
+    def may_have_odd_lanes(self) -> bool:
+        """A vector whose lanes are no power of two."""
+        return self._may_have(_ODD_LANES)
 
     @cached_property
     def may_have_wide_floats(self) -> bool:
@@ -372,7 +380,9 @@ class Module:
             return self
         for item, own in self._edits_by_item(edits):
             try:
-                items += self._parser(Spliced(self.name, list(cut(item.span, own)))).items() if own else [item]
+                items += (
+                    self._parser(Spliced(self.name, list(cut(item.span, own)))).items() if own else [item]
+                )
             except Malformed as problem:
                 raise CompileError(self.report(problem.code, problem.message, problem.span)) from None
         return Module(self.name, items, self._first or self)

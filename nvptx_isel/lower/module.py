@@ -5,7 +5,7 @@ from ..ir.source import Edit
 from ..options import Options
 from ..select.units import Unit
 from .calls import lower_calls, lower_roundings
-from .floats import set_denormal_modes
+from .floats import exact_float_sums, set_denormal_modes
 from .libdevice import call_libdevice
 from .respell import respell
 
@@ -18,5 +18,6 @@ def lower(unit: Unit, options: Options, mark: str) -> list[Edit]:
         *lower_calls(unit.whole, options.model, short_ptr, mark, names),
         *lower_roundings(module, mark, names),
         *(call_libdevice(module, names) if options.libraries else ()),
+        *exact_float_sums(module, options, names),
         *set_denormal_modes(module, options),
     ]

@@ -146,6 +146,11 @@ class Module:
     def variables(self) -> list[Declaration]:
         return [declared for statement in self._statements for declared in read_declarations(statement)]
 
+    @cached_property
+    def symbols(self) -> frozenset[str]:
+        """The names of its variables and functions."""
+        return frozenset([*(one.name for one in self.variables), *self.functions, *self.aliases])
+
     @property
     def kernels(self) -> list[Function]:
         return [

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from ..analysis.module import Analysis
 from ..ptx.declarations import Declaration
 from ..ptx.module import Function, Module
+from ..select.names import printed_name
 
 # ptxas aligns a parameter's address in the constant bank, where the first starts at this byte.
 _FIRST_BYTE = {7: 352, 8: 352, 9: 528}
@@ -75,3 +77,12 @@ def _triple(kernel: Function, directive: str) -> Triple | None:
         return None
     x, y, z = (*sizes, 1, 1)[:3]
     return x, y, z
+
+
+def parameter_types(analysis: Analysis) -> dict[str, tuple[str, ...]]:
+    """For each kernel. A parameter of no size is not in the PTX."""
+    found = {}
+    for kernel in analysis.module.kernels:
+        types = (argument.by_value or argument.value.type for argument in kernel.arguments)
+        found[printed_name(kernel)] = tuple(str(type_) for type_ in types if analysis.layout.size(type_))
+    return found

@@ -18,6 +18,7 @@ from .layouts import layout_mistakes
 from .names import name_mistakes
 from .needs import Written, written_instructions
 from .newer import newer_mistakes
+from .nvvm_ir import without_nvvm_ir
 from .refusals import Goal, Refusal, chosen_by_reflection, refused_calls, refused_demands, refused_text
 from .units import Unit, read_units
 
@@ -57,6 +58,7 @@ class _Needs(NamedTuple):
 
 
 def select(module: Module, options: Options) -> Selected:
+    module = without_nvvm_ir(module)
     units, model = read_units(module, options), options.model
     found = list(model.warnings)
     for unit in units:

@@ -10,6 +10,7 @@ from ..options import LIBDEVICE, Options
 from .header import has_short_pointers
 from .match import match_module
 from .matches import Matched
+from .nvvm_ir import without_nvvm_ir
 
 
 class Unit(NamedTuple):
@@ -33,6 +34,7 @@ def read_units(module: Module, options: Options) -> list[Unit]:
                 libraries.append(read_input(read_file(name, name), name, options.timeout).module)
         else:
             libraries.append(read_input(given, f"<library {number}>", options.timeout).module)
+    libraries = list(map(without_nvvm_ir, libraries))
     short_ptr = has_short_pointers(module, options)
     used, units = _used_names(module, libraries), []
     for one in module, *libraries:

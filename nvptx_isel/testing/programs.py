@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from ..backend.toolkit import find_ptxas
 from ..diagnostics import UsageError, usage_error
 from ..flags.arguments import Arguments, parse
+from ..select.header import ONLY_64_BITS
 from .run_lines import Skipped, Stage, check_written
 
 _TIMEOUT = 300
@@ -26,6 +28,10 @@ CHECKERS = "FileCheck", "filecheck"
 _PTXAS_OPTION = re.compile(r"--?(arch|gpu-name)=\w+|-m64|-c|-O\d|-w")
 
 
+class Mistyped(Exception):
+    """A line has an option that is nearly one of ours, so skipping it would hide a slip."""
+
+
 class Ran(NamedTuple):
     output: bytes
     """What the next stage reads."""
@@ -37,14 +43,33 @@ def our_arguments(stage: Stage) -> Arguments | None:
     if stage.program not in _OURS:
         return None
     try:
-        return parse(_our_words(stage))
+        arguments = parse(_our_words(stage))
     except UsageError as error:
-        raise Skipped(error.diagnostics[0].message) from None
+        first = error.diagnostics[0]
+        if any(line.startswith("did you mean") for line in first.help):
+            raise Mistyped("\n".join([first.message, *first.help])) from None
+        raise Skipped(first.message) from None
+    if any(
+        triple.partition("-")[0] == "nvptx" for triple in (arguments.march or "", arguments.mtriple or "")
+    ):
+        raise Skipped(ONLY_64_BITS)
+    return arguments
 
 
 def _our_words(stage: Stage) -> list[str]:
     words = ["-filetype=null" if word.lstrip("-") == "disable-output" else word for word in stage.words]
     return [*_OURS[stage.program], *words]
+
+
+def _filecheck() -> str:
+    """LLVM's own: that of the package `llvm-testing-tools`, or else the one on PATH."""
+    package = find_spec("llvm_testing_tools")
+    folder = Path(package.origin).parent / "binaries" if package and package.origin else None
+    found = shutil.which("FileCheck", path=folder)
+    if not found:
+        advice = "pip install 'nvptx-isel[filecheck]' on Linux x86-64; elsewhere, put LLVM's on PATH"
+        raise usage_error("FileCheck is not installed", advice)
+    return found
 
 
 def command(stage: Stage, scratch: Path) -> list[str]:
@@ -59,9 +84,7 @@ def command(stage: Stage, scratch: Path) -> list[str]:
             raise Skipped("one of its options could write files or start other programs")
         return [*_PYTHON, "-m", "nvptx_isel", *_our_words(stage)]
     if stage.program in CHECKERS:
-        if not find_spec("filecheck"):
-            raise usage_error("FileCheck is not installed", "pip install 'nvptx-isel[filecheck]'")
-        return [*_PYTHON, "-m", "filecheck", *stage.words]
+        return [_filecheck(), *stage.words]
     if stage.program == "%ptxas-verify":
         for word in stage.words:
             if not _PTXAS_OPTION.fullmatch(word):
@@ -83,9 +106,6 @@ def run_stage(stage: Stage, words: list[str], data: bytes, scratch: Path) -> Ran
     except (OSError, ValueError, subprocess.TimeoutExpired) as error:
         return Ran(b"", str(error))
     said = run.stderr.decode(errors="replace")
-    if stage.program in _OURS and run.returncode == 2 and not stage.must_fail:
-        raise Skipped(said.partition("\n")[0].removeprefix("nvptx-isel: error: "))
     if bool(run.returncode) != stage.must_fail:
-        said += run.stdout.decode(errors="replace") if stage.program in CHECKERS else ""
         return Ran(output, f"{stage.program} exited with {run.returncode}\n{said}")
     return Ran(b"" if stage.destination else output)

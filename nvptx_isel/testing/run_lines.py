@@ -44,7 +44,8 @@ def run_lines(text: str) -> Iterator[tuple[int, str]]:
         yield first, " ".join(parts)
 
 
-def stages(line: str, test: Path, scratch: Path) -> list[Stage]:
+def stages(line: str, test: Path, home: Path, scratch: Path) -> list[Stage]:
+    """The three paths are for `%s`, `%S` and `%t`."""
     chosen = _CONDITIONAL.sub(_branch, line).replace("2>&1", f" {_MERGE} ")
     if not chosen.strip():
         raise Skipped("its condition does not hold")
@@ -54,7 +55,7 @@ def stages(line: str, test: Path, scratch: Path) -> list[Stage]:
         words = list(lexer)
     except ValueError as error:
         raise Skipped(str(error).lower()) from None
-    places = {"%s": str(test), "%S": str(test.parent), "%p": str(test.parent), "%t": str(scratch / "t")}
+    places = {"%s": str(test), "%S": str(home), "%p": str(home), "%t": str(scratch / "t")}
     found, current = list[Stage](), list[str]()
     for previous, word in zip(["", *words], [*words, "|"], strict=True):
         if word == "|":

@@ -8,7 +8,7 @@ from typing import Literal
 
 from ..diagnostics import printable
 from ..inputs import read_file
-from .programs import Ran, command, run_stage
+from .programs import Mistyped, Ran, command, run_stage
 from .run_lines import Skipped, Stage, run_lines, stages
 
 _MOST_LINES_SHOWN = 40
@@ -51,21 +51,32 @@ class FileCheckResult:
 
 def run_filecheck(path: str | os.PathLike[str]) -> FileCheckResult:
     """Run a test's RUN lines in order, with `llc` standing for nvptx-isel."""
-    file, lines = os.fspath(path), list[RunLine]()
+    file = os.fspath(path)
+    return FileCheckResult(file, run_test(file, Path(file).absolute().parent))
+
+
+def run_test(file: str, home: Path) -> tuple[RunLine, ...]:
+    """`home` is the folder that `%S` stands for."""
     text = read_file(file, file).decode("utf-8", "replace")
+    lines = []
     with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
         for number, line in run_lines(text):
             try:
-                problem = run_pipe(stages(line, Path(file).absolute(), Path(folder)), Path(folder)).problem
+                problem = run_pipe(stages(line, Path(file).absolute(), home, scratch), scratch).problem
                 lines.append(RunLine(number, line, "failed" if problem else "passed", problem))
             except Skipped as reason:
                 lines.append(RunLine(number, line, "skipped", str(reason)))
-    return FileCheckResult(file, tuple(lines))
+    return tuple(lines)
 
 
 def run_pipe(pipe: list[Stage], scratch: Path) -> Ran:
     """Nothing starts unless every stage can."""
-    ran, commands = Ran(b""), [command(stage, scratch) for stage in pipe]
+    try:
+        commands = [command(stage, scratch) for stage in pipe]
+    except Mistyped as mistake:
+        return Ran(b"", str(mistake))
+    ran = Ran(b"")
     for stage, words in zip(pipe, commands, strict=True):
         ran = run_stage(stage, words, ran.output, scratch)
         if ran.problem:

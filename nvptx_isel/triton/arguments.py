@@ -12,8 +12,8 @@ from triton.backends.driver import decompose_descriptor
 from ..diagnostics import usage_error
 from ..emulator.base.arrays import UNSIGNED, Array
 from ..emulator.base.tensor_maps import ELEMENTS, SWIZZLES
-from ..emulator.host.arguments import bytes_at
 from ..emulator.host.tensor_map import Fields, TensorMap
+from ..emulator.host.views import bytes_at
 
 _FLOATS = {"fp16": np.float16, "fp32": np.float32, "f32": np.float32, "fp64": np.float64}
 

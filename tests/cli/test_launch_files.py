@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pytest
@@ -166,7 +167,8 @@ def test_flags_turn_a_check_off(folder, flag, status):
 
 def test_ctrl_c_ends_a_run_quietly(folder):
     words = small(folder, ["mov.u32 r, 1; again: add.u32 r, r, 2; setp.ne.u32 p, r, 0; @p bra again;"])
-    with subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE) as process:
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background job ignores it.
+    with subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c) as process:
         time.sleep(2)
         process.send_signal(signal.SIGINT)
         with suppress(subprocess.TimeoutExpired):

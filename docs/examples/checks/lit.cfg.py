@@ -10,4 +10,4 @@ config.suffixes = [".ll"]
 config.test_format = lit.formats.ShTest()
 config.test_source_root = os.path.dirname(__file__)
 config.test_exec_root = tempfile.mkdtemp()
-config.substitutions += [(r"\bllc\b", "nvptx-isel -w"), (r"\bFileCheck\b", "filecheck")]
+config.substitutions += [(r"\bllc\b", "nvptx-isel -w")]

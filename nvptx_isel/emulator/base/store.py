@@ -5,6 +5,7 @@ is computed twice too, and a value depends on unwritten memory exactly where its
 """
 
 from collections.abc import Callable
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,14 @@ TWIN_RUBBISH = 0x70
 
 _UNITS = {**UNSIGNED, 16: np.dtype(np.complex128), 32: np.dtype("V32")}
 """Types that NumPy moves in one piece."""
+
+
+class Right(IntEnum):
+    """What a kernel may do with a byte. One between the elements of a view has none."""
+
+    NONE = 0
+    READ = 1
+    WRITE = 2
 
 
 class Data(NamedTuple):
@@ -56,7 +65,8 @@ class Store:
         self.describe = describe
         """Names the byte at an offset."""
         self.twin = np.full(len(data), TWIN_RUBBISH, np.uint8) if has_twin else None
-        self.is_read_only = False
+        self.rights: Array | Right = Right.WRITE
+        """For each byte, or for all."""
         self.may_be_written = True
         """False while no store is expected, so that loads need no record."""
 
@@ -72,6 +82,13 @@ class Store:
 
     def peek(self, offsets: Array, size: int) -> Array:
         return _rows(_units(self.data, size).take(offsets >> _shift(size)), size)
+
+    def lacking(self, offsets: Array, size: int, right: Right) -> int | None:
+        """The position of the first access that has a byte without a right."""
+        if isinstance(self.rights, Right):
+            return None if self.rights >= right else 0
+        is_lacking = _rows(_units(self.rights, size).take(offsets >> _shift(size)), size).min(axis=1) < right
+        return int(is_lacking.argmax()) if is_lacking.any() else None
 
     def put(self, offsets: Array, size: int, data: Data) -> None:
         index = offsets >> _shift(size)

@@ -8,6 +8,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 MAP_BYTES = 128
+TILED_BYTES = 64
+"""A tiled map has nothing in its second half, which is never read."""
 
 
 class Element(NamedTuple):
@@ -44,8 +46,8 @@ ATOMS = "16B", "32B", "32B_flip_8B", "64B"
 INTERLEAVES = 0, 16, 32
 MODES = "tile", "im2col", "im2col::w", "im2col::w::128"
 
-# The first bit and the width. A field with a value for each dimension repeats. From bit 640 the layout is our
-# own.
+# The first bit and the width. A field with a value for each dimension repeats. `swizzle_96` and the layout
+# from bit 640 are our own.
 _FIELDS = {
     "address": (0, 64),
     "im2col": (64, 1),
@@ -58,6 +60,7 @@ _FIELDS = {
     "promotion": (81, 2),
     "atom": (83, 2),
     "large": (85, 1),
+    "swizzle_96": (86, 1),
     "stride": (96, 32),
     "stride_top": (224, 4),
     "size": (256, 32),
@@ -67,7 +70,6 @@ _FIELDS = {
     "upper": (688, 16),
     "pixels": (736, 16),
     "wide": (752, 2),
-    "swizzle_96": (754, 1),
 }
 _LESS_ONE = "rank", "size", "step", "box"
 

@@ -1,93 +1,45 @@
 """Put the user's arrays in global memory, and their values in the kernel's parameters."""
 
-import ctypes
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 
 from ...diagnostics import counted, usage_error
-from ...ptx.declarations import Declaration
 from ..base.arrays import Array
 from ..base.tensor_maps import MAP_BYTES
 from ..machine.code import CONSTANT_BANK
 from ..machine.launch import Launch
 from ..program.kernel import Kernel
+from .scalars import can_hold_an_address, scalar_bytes
 from .tensor_map import TensorMap
-
-_FLOATS = {2: np.float16, 4: np.float32, 8: np.float64}
-
-
-@dataclass
-class _Span:
-    """Memory of the host that some arguments share."""
-
-    start: int
-    end: int
-    positions: list[int]
-
-
-def bytes_at(address: int, count: int) -> Array:
-    """Its owner must outlive the result."""
-    return np.frombuffer(memoryview((ctypes.c_uint8 * count).from_address(address)), np.uint8)
-
-
-def _spans(arrays: dict[int, Array]) -> list[_Span]:
-    spans = list[_Span]()
-    for (start, end), position in sorted(
-        (byte_bounds(array), position) for position, array in arrays.items()
-    ):
-        end = end if arrays[position].size else start
-        if spans and start < spans[-1].end:
-            spans[-1].end = max(spans[-1].end, end)
-            spans[-1].positions.append(position)
-        else:
-            spans.append(_Span(start, end, [position]))
-    return sorted(spans, key=lambda span: min(span.positions))
+from .views import bytes_at, check_order, spans
 
 
 def _place(
     launch: Launch, kernel: Kernel, arrays: dict[int, Array], names: Mapping[int, str]
 ) -> dict[int, int]:
     """Gives the address of each array."""
-    addresses, parameters = dict[int, int](), kernel.source.parameters
-    for span in _spans(arrays):
-        pointers = {position: arrays[position].ctypes.data for position in span.positions}
+    addresses = dict[int, int]()
+    for span in spans(arrays):
+        pointers = {position: array.ctypes.data for position, array in span.arrays.items()}
         # Views of one array keep their alignment, and an array on its own is aligned.
         padding = (
             span.start % 16 if len({*pointers.values()}) > 1 else (span.start - min(pointers.values())) % 256
         )
-        base, first = launch.regions.next_base(), min(span.positions)
-        data = bytes_at(span.start - padding, padding + span.end - span.start)
-        store = launch.regions.add(names.get(first, f"argument {first}"), base, data, padding).store
-        store.is_read_only = not all(arrays[position].flags.writeable for position in span.positions)
+        base = launch.regions.next_base()
+        first = min(pointers)
+        data = bytes_at(span.start - padding, padding + span.end - span.start + span.slack)
+        store = launch.regions.add(
+            names.get(first, f"argument {first}"), base, data, padding, span.slack
+        ).store
+        store.rights = span.rights(padding, len(data))
         store.may_be_written = kernel.written is None or any(
-            parameters[one].name in kernel.written for one in pointers
+            kernel.source.parameters[one].name in kernel.written for one in pointers
         )
         addresses |= {
             position: base + padding + pointer - span.start for position, pointer in pointers.items()
         }
     return addresses
-
-
-def _scalar(value: object, parameter: Declaration, name: str) -> bytes:
-    size = parameter.size
-    if value is None:
-        return bytes(8)
-    if isinstance(value, bytes | bytearray):
-        return bytes(value)
-    if isinstance(value, Integral | np.bool_) and not parameter.type.startswith("f"):
-        if not -(1 << 8 * size) <= 2 * int(value) < 2 << 8 * size:
-            raise usage_error(f"{name} is {value}, which does not fit in its {counted(size, 'byte')}")
-        return (int(value) % (1 << 8 * size)).to_bytes(size, "little")
-    if isinstance(value, float | np.floating | Integral) and size in _FLOATS:
-        return np.array(value, _FLOATS[size]).tobytes()
-    if isinstance(value, np.generic) and not value.dtype.hasobject:
-        return value.tobytes()
-    kinds = "a NumPy array, a TensorMap, a number, None, bytes or a structured scalar"
-    raise usage_error(f"{name} is a {type(value).__name__}, for {counted(size, 'byte')}", f"pass {kinds}")
 
 
 def _map_bytes(launch: Launch, value: TensorMap, address: int, size: int, name: str) -> bytes:
@@ -102,8 +54,10 @@ def _map_bytes(launch: Launch, value: TensorMap, address: int, size: int, name: 
     return base.to_bytes(8, "little")
 
 
-def pass_arguments(launch: Launch, kernel: Kernel, args: Sequence[object], names: Mapping[int, str]) -> None:
-    """`names` is what reports call some of the arguments."""
+def pass_arguments(
+    launch: Launch, kernel: Kernel, args: Sequence[object], names: Mapping[int, str], types: Sequence[str]
+) -> None:
+    """`names` is what reports call some of the arguments, and `types` has the type of each parameter."""
     parameters = kernel.source.parameters
     if not isinstance(args, Sequence) or isinstance(args, str | bytes):
         raise usage_error(f"the arguments must be a list, not a {type(args).__name__}")
@@ -116,20 +70,25 @@ def pass_arguments(launch: Launch, kernel: Kernel, args: Sequence[object], names
     for position, array in arrays.items():
         if array.dtype.hasobject or not array.dtype.isnative:
             raise usage_error(f"argument {position} is an array of {array.dtype}, which a GPU cannot read")
+        if args[position] is array:
+            check_order(array, f"argument {position}")
     addresses = _place(launch, kernel, arrays, names)
     for position, (value, parameter) in enumerate(zip(args, parameters, strict=True)):
         name = f"argument {position}"
         if isinstance(value, TensorMap):
             data = _map_bytes(launch, value, addresses[position], parameter.size, name)
-        elif position in addresses:
-            data = addresses[position].to_bytes(8, "little")
+        elif position in addresses or value is None:
+            data = addresses.get(position, 0).to_bytes(8, "little")
         else:
-            data = _scalar(value, parameter, name)
+            data = scalar_bytes(value, types[position], parameter.size, name)
         if len(data) != parameter.size:
             kind = (
                 "a pointer" if value is None or isinstance(value, np.ndarray) else f"a {type(value).__name__}"
             )
             message = f"{name} is {kind} of {len(data)} bytes, and its parameter has {parameter.size}"
             raise usage_error(message, *(["pass a TensorMap"] if parameter.size == MAP_BYTES else []))
+        is_address = value is None or (position in addresses and parameter.size == 8)
+        if is_address and not can_hold_an_address(types[position]):
+            raise usage_error(f"{name} is a pointer, and its parameter is a {types[position][:80]}")
         start = kernel.layout.parameters[position].offset - CONSTANT_BANK
         launch.bank[start : start + len(data)] = np.frombuffer(data, np.uint8)

@@ -63,17 +63,33 @@ def _tolerance(table: dict[str, Any], key: str) -> float:
     return value
 
 
-def _converted(value: object, dtype: np.dtype[Any], shape: tuple[int, ...], key: str) -> Array:
-    """A number, or nested lists of them."""
+def _numbers(value: object, shape: tuple[int, ...], key: str) -> Array:
+    """A number, or nested lists of them, as Python's own numbers, which lose no bit."""
     try:
-        numbers = np.array(value)
-        if numbers.dtype.kind not in "biuf":
-            raise ValueError
-        values = numbers.astype(dtype)
-        if dtype.kind in "biu" and (values != numbers).any():
-            raise ValueError
+        numbers = np.array(value, object)
+        if all(isinstance(number, int | float) for number in numbers.flat):
+            return np.broadcast_to(numbers, numbers.shape if numbers.size == 1 and shape else shape)
+    except (ValueError, RuntimeError):
+        pass
+    raise usage_error(f"{key} must be numbers that fit an array with the shape {shape}")
+
+
+def _converted(value: object, dtype: np.dtype[Any], shape: tuple[int, ...], key: str) -> Array:
+    """Floats are rounded to the type. One that is beyond its range stays as it is, in an array of doubles."""
+    numbers = _numbers(value, shape, key)
+    try:
+        if dtype.kind in "biu":
+            values = np.array([int(number) for number in numbers.flat], dtype).reshape(numbers.shape)
+            if (values.astype(object) != numbers).any():
+                raise ValueError
+        else:
+            wide = numbers.astype(np.float64)
+            values = wide.astype(dtype)
+            is_lost = np.isfinite(wide) != np.isfinite(values.astype(np.float64))
+            if is_lost.any():
+                values = np.where(is_lost, wide, values.astype(np.float64))
         return np.broadcast_to(values, shape).copy()
-    except ValueError:
+    except (ValueError, OverflowError):
         raise usage_error(
             f"{key} must be numbers that fit an array of {dtype.name} with the shape {shape}"
         ) from None
@@ -105,6 +121,10 @@ class LaunchFile:
         """A wrong launch is the fault of this file."""
         try:
             yield
+        except MemoryError:
+            raise UsageError(
+                about_file(self.path, "usage", key + "this machine has too little memory")
+            ) from None
         except UsageError as error:
             first = error.diagnostics[0]
             raise UsageError(about_file(self.path, "usage", key + first.message, help=first.help)) from None
@@ -180,7 +200,10 @@ class LaunchFile:
         if len(shape) > 32 or prod(filter(None, shape)) * dtype.itemsize > RUN_MEMORY:
             raise usage_error(f"the array is past the limit of {RUN_MEMORY >> 30} GiB or 32 dimensions")
         if fill == "range":
-            return np.arange(prod(shape)).astype(dtype).reshape(shape)
+            values = np.arange(prod(shape)).astype(dtype).reshape(shape)
+            if dtype.kind not in "biu" and values.size and not np.isfinite(values.flat[-1]):
+                raise usage_error(f'fill = "range" runs beyond the range of {dtype.name}')
+            return values
         if fill == "random":
             random = np.random.default_rng(len(self.arrays))
             numbers = (
@@ -191,7 +214,10 @@ class LaunchFile:
             return np.array(numbers, dtype)
         if isinstance(fill, str):
             raise usage_error(f'fill must be "range", "random" or numbers, not {fill!r}')
-        return _converted(fill, dtype, shape, "fill")
+        values = _converted(fill, dtype, shape, "fill")
+        if values.dtype != dtype:
+            raise usage_error(f"fill has a number that is beyond the range of {dtype.name}")
+        return values
 
     def _named(self, position: int, name: object) -> Array:
         if not isinstance(name, str) or name not in self.arrays:

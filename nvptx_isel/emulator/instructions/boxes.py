@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Array
+from ..base.arrays import Array, aligned
 from ..base.swizzles import swizzled
 from ..base.tensor_maps import Descriptor
 
@@ -18,6 +18,8 @@ class Box(NamedTuple):
     unit: int
     addresses: Array
     is_inside: Array
+    is_padding: Array
+    """Past the end of a row, and within the 16 bytes that the row ends in."""
     offsets: Array
     """From the start of the box in shared memory, before the swizzle."""
 
@@ -103,11 +105,17 @@ def cut(descriptor: Descriptor, columns: Array, rows: list[Array]) -> Box:
         starts, has_row = starts + row * stride, has_row & (row >= 0) & (row < size)
     addresses = starts[:, :, None] + along[:, None]
     is_inside = has_row[:, :, None] & ((along >= 0) & (along < length))[:, None]
+    is_padding = has_row[:, :, None] & ((along >= length) & (along < aligned(length, 16)))[:, None]
     offsets = (
         np.arange(starts.shape[1])[:, None] * row_pitch(descriptor)
         + places // payload * 16
         + places % payload
     )
+    by_copy = len(columns), -1
     return Box(
-        unit, addresses.reshape(len(columns), -1), is_inside.reshape(len(columns), -1), offsets.reshape(-1)
+        unit,
+        addresses.reshape(by_copy),
+        is_inside.reshape(by_copy),
+        is_padding.reshape(by_copy),
+        offsets.reshape(-1),
     )

@@ -13,6 +13,7 @@ from .reader import Decoder, Reader
 
 FLOATS = "f32", "f64", "f16", "bf16", "f16x2", "bf16x2", "f32x2"
 ROUNDINGS = "rn", "rz", "rm", "rp"
+_SMALLEST_NORMAL = 2.0**-126
 _OUT_OF_BOUNDS = 0x7FF7
 """The NaN that a tensor copy fills in."""
 
@@ -65,7 +66,20 @@ def _arithmetic(operation: str, arity: int, reader: Reader) -> None:
     function = partial(calculate, operation, scalar(type_), mode)
     if operation == "fma" and scalar(type_) in ("f16", "bf16") and reader.has("oob"):
         function = partial(_zero_out_of_bounds, scalar(type_), function)
+    if scalar(type_) == "f32" and "ftz" in reader.words:
+        function = partial(_without_tiny_results, function, mode)
     _emit(reader, function, mode, type_, *[narrow or type_] * (arity - 1), type_)
+
+
+def _without_tiny_results(function: Callable[..., Array], mode: str, *operands: Array) -> Array:
+    """`.ftz` rounds as if the exponent had no floor, so it flushes some that would round up to a normal."""
+    values = function(*operands)
+    sizes = np.abs(values)
+    if not ((sizes <= _SMALLEST_NORMAL) & (sizes > _SMALLEST_NORMAL / 2)).any():
+        return values
+    exact = function(*(operand.astype(np.float64) for operand in operands))
+    is_tiny = np.abs(decode("f32", encode("f32", 2 * exact, mode))) < 2 * _SMALLEST_NORMAL
+    return np.where(is_tiny, np.copysign(0, exact), exact)
 
 
 def _zero_out_of_bounds(name: str, fma: Callable[..., Array], a: Array, b: Array, c: Array) -> Array:

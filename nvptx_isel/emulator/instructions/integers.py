@@ -66,23 +66,24 @@ def _by_halves(function: Callable[..., Array], type_: str) -> Callable[..., Arra
 def _with_carry(
     reader: Reader, type_: str, term: Callable[..., Array], arity: int, is_difference: bool
 ) -> None:
-    """The last operand is added to a term of the others, or taken from it."""
+    """The last operand is added to a term of the others. A difference adds its complement and one, so the
+    flag is set where there was no borrow.
+    """
     reader.count(arity + 1)
     sources = [reader.value(position, type_) for position in range(1, arity + 1)]
-    carry_in = reader.register(CARRY, "pred") if reader.key.endswith("c") else lambda group: np.zeros(1, bool)
-    result, carry_out = reader.result(0, type_), reader.has("cc") and reader.carry_out()
+    carry_in = reader.register(CARRY, "pred") if reader.key.endswith("c") else None
+    result = reader.result(0, type_)
+    carry_out = reader.carry_out() if reader.has("cc") else None
 
     def run(group: Group) -> None:
         *others, last = (source(group) for source in sources)
-        a, b, carry = _unsigned(term(*others)), _unsigned(last), carry_in(group)
-        total = a - b - carry if is_difference else a + b + carry
+        a = _unsigned(term(*others))
+        b = ~_unsigned(last) if is_difference else _unsigned(last)
+        carry = carry_in(group) if carry_in else np.array([is_difference])
+        total = a + b + carry
         put(group, result, total)
         if carry_out:
-            put(
-                group,
-                carry_out,
-                (a < b) | (a == b) & carry if is_difference else (total < a) | (total == a) & carry,
-            )
+            put(group, carry_out, (total < a) | (total == a) & carry)
 
     reader.emit(run, is_pure=True)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.faults import Fault
 from ..base.store import Data
 from ..base.threads import WARP, Lanes
 from ..checks.acts import Act, Agent, Proxy, Queue
@@ -144,7 +145,16 @@ class _Transfer(NamedTuple):
     def places(self, group: Group) -> tuple[Array, Array, Array, int, Agent]:
         lanes, wave = group.lanes.at(group.lanes.starts), group.wave
         first_rows, first_columns = lane_and_column(self.address.of(group)[group.lanes.starts])
-        quarters, rows = lanes.warps % wave.shape.cta_warps % 4, first_rows + self.rows
+        quarters = lanes.warps % wave.shape.cta_warps % 4
+        if self.act.queue is Queue.LD and (first_rows // WARP != quarters[:, None, None]).any():
+            first_rows = first_rows % WARP + WARP * quarters[:, None, None]
+            message = (
+                "the address is in another warp's lanes of tensor memory, and a load takes its own warp's"
+            )
+            advice = "add 32 times the warp's rank in its warpgroup to the lane of the address"
+            if wave.launch.wanted.strict:
+                wave.launch.history.warn(Fault("run-strict", message, help=[advice], site=self.act.site))
+        rows = first_rows + self.rows
         if (is_foreign := (rows // WARP != quarters[:, None, None]).any(axis=(1, 2))).any():
             first = is_foreign.argmax()
             reach = f"this warp reaches only lanes {WARP * quarters[first]} to {WARP * quarters[first] + 31}"

@@ -18,6 +18,9 @@ from .transfers import mark
 
 _BLOCKS = {"block16": 16, "block32": 32, "scale_vec::1X": 32, "scale_vec::2X": 32, "scale_vec::4X": 16}
 
+_SCALE_ADDRESS = (1 << 30) - 1
+"""The two bits above are ignored. CUTLASS leaves the id of the scale there."""
+
 
 class _Issue:
     """Products of one shape. Each array has an entry for each CTA that takes part."""
@@ -44,30 +47,32 @@ class _Issue:
         return data.changed(lambda values: values.reshape(len(self.ctas), len(lanes), 4 * count))
 
     def left(self, a: Address | Source) -> Data:
+        """A row for each lane of D. In tensor memory each lane has its own."""
         type_, tile = self.shape.a_type, self.shape.a_tile
         if not isinstance(a, Address):
-            return read_matrix(self.group, type_, tile, self.operand(a), self.ctas, self.agent)
-        data = self.cells(a, self.shape.lanes[: tile.rows], tile.k * tile.bits // 32)
+            data = read_matrix(self.group, type_, tile, self.operand(a), self.ctas, self.agent)
+            return data.changed(lambda rows: np.tile(rows, (1, self.shape.folds, 1)))
+        data = self.cells(a, self.shape.lanes, tile.k * tile.bits // 32)
         return data.changed(lambda cells: values_of(type_, codes_of(type_, cells, tile.bits > BITS[type_])))
 
     def right(self, b: Source) -> Data:
-        """Each CTA of a pair holds half of N, and both use all."""
+        """With an axis for the parts of the lanes. Each CTA of a pair holds half of N, and both use all."""
         shape = self.shape
         data = read_matrix(self.group, shape.b_type, shape.b_tile, self.operand(b), self.ctas, self.agent)
-        return data.changed(
-            lambda halves: halves.reshape(-1, shape.n, shape.b_tile.k).repeat(self.size, axis=0)
-        )
+        parts = -1, shape.folds, shape.n // shape.folds, shape.b_tile.k
+        return data.changed(lambda halves: halves.reshape(parts).repeat(self.size, axis=0))
 
     def scales(self, address: Address, which: int, block: int) -> Data:
-        """Of A or of B. Every four scales of all rows take a set of columns."""
+        """Of A, or of B for each quarter of the lanes. Every four scales take a set of columns."""
         found, rows = self.shape.scales, np.arange((self.shape.a_tile.rows, self.shape.n)[which])[:, None]
         assert found
         bytes_ = found.first_bytes[which] + np.arange(self.shape.a_tile.k // block)
         is_flat = which == 0 and found.has_lane_for_each_row
         each = 1 if is_flat else -(-len(rows) // 128) * 4
         columns = (0 if is_flat else rows // 32) + bytes_ // 4 * each
-        data = self.cells(address, np.arange(32 if which else 128), int(columns.max()) + 1)
-        lanes = rows % 32 if which else rows
+        plain = address._replace(base=lambda group: address.of(group) & _SCALE_ADDRESS, offset=0)
+        data = self.cells(plain, np.arange(128), int(columns.max()) + 1)
+        lanes = rows % 32 + np.arange(0, 128, 32)[:, None, None] if which else rows
         return data.changed(lambda cells: decode(found.type, cells[:, lanes, 4 * columns + bytes_ % 4]))
 
 
@@ -97,17 +102,29 @@ def _multiply(reader: Reader) -> None:
             left, right = issue.left(a), issue.right(b)
             if scales:
                 left = combined(scaled, left, issue.scales(scales[0], 0, block))
-                right = combined(scaled, right, issue.scales(scales[1], 1, block))
+                right = combined(_scaled_by_quarter, right, issue.scales(scales[1], 1, block))
             _accumulate(
                 issue,
                 d,
-                combined(product, left, right),
+                combined(_product_by_parts, left, right),
                 2.0**-shift if key & 1 else 0,
                 _is_off(issue, disabled),
             )
             mark(group, act.site, issue.lanes, Queue.MMA, "product")
 
     reader.emit(run)
+
+
+def _scaled_by_quarter(right: Array, scales: Array) -> Array:
+    if (scales == scales[:, :1]).all():
+        return scaled(right, scales[:, :1])
+    return scaled(right.repeat(4, axis=1), scales)
+
+
+def _product_by_parts(left: Array, right: Array) -> Array:
+    """Each part of the lanes has its own B."""
+    ctas, parts, columns, k = right.shape
+    return product(left.reshape(ctas, parts, -1, k), right).reshape(ctas, -1, columns)
 
 
 def _is_off(issue: _Issue, disabled: list[Source]) -> Array | None:
@@ -126,8 +143,7 @@ def _accumulate(issue: _Issue, d: Address, products: Data, weight: float, is_off
     places = issue.places(d, shape.lanes, count)
 
     def add(new: Array, old: Array | None = None) -> Array:
-        sums = new.reshape(len(new), -1, shape.folds, count).swapaxes(1, 2).reshape(len(new), -1, count)
-        sums = -sums if shape.is_negated else sums
+        sums = -new if shape.is_negated else new
         codes = None if old is None else old.view(np.uint32).reshape(sums.shape)
         if codes is not None and weight:
             values = values_of(shape.d_type, codes & 0xFFFF if shape.d_type == "f16" else codes)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.faults import Fault
+from ..base.faults import Fault, Site
 from ..base.store import Data
 from ..base.swizzles import swizzled
 from ..base.tensor_maps import Descriptor
@@ -137,12 +137,31 @@ def _store(reader: Reader, facts: dict[str, str], texts: dict[str, list[str]]) -
                 checker.agent(writing, lanes).repeated(len(box.offsets)),
             )
             group.wave.launch.copied_bytes += data.values.size
+            if (is_padding := box.is_padding.reshape(-1)).any():
+                _overwrite_padding(group, site, addresses[is_padding], data.values[is_padding], reduction)
             if not (is_inside := box.is_inside.reshape(-1)).all():
                 addresses, agent, data = addresses[is_inside], agent.at(is_inside), data.at(is_inside)
             deliver(group, "global", addresses, agent, data, reduction)
             mark(group, site, lanes, Queue.BULK_WRITE, "copy", batch.what)
 
     reader.emit(run)
+
+
+def _overwrite_padding(
+    group: Group, site: Site, addresses: Array, values: Array, reduction: Reduction | None
+) -> None:
+    """A store clips a row only at a multiple of 16 bytes."""
+
+    def change(positions: Array, old: Array) -> Array:
+        if reduction:
+            return reduction.in_turn(positions, old, [values[positions]])[1]
+        return values[positions]
+
+    access.overwrite_padding(group.wave, addresses, values.shape[1], change)
+    if group.wave.launch.wanted.strict:
+        message = "this store also overwrites the bytes from the end of each row to the next multiple of 16"
+        advice = "make a row of the tensor a multiple of 16 bytes, or keep nothing in that padding"
+        group.wave.launch.history.warn(Fault("run-strict", message, help=[advice], site=site))
 
 
 def _read_shared(group: Group, batch: Batch, source: Address, agent: Agent) -> Data:

@@ -15,7 +15,7 @@ from ...tables.load import built_in
 from ...tables.reverse import candidates, printed_operands
 from ..base.arrays import Array
 from ..base.faults import Fault, unsupported
-from ..base.tensor_maps import MAP_BYTES, Descriptor, read_descriptor
+from ..base.tensor_maps import MAP_BYTES, TILED_BYTES, Descriptor, read_descriptor
 from ..checks.acts import Act, Proxy, Queue
 from ..machine import access
 from ..machine.code import SHARED_WINDOW
@@ -104,10 +104,11 @@ class TensorOperands:
             raise access.lane_fault(wave, "run-tensor-map", message, group.lanes.ids[addresses.argmax()])
         access.check_alignment(wave, addresses, 64, group.lanes.ids, "a tensor map")
         agent = wave.checker.agent(self._act, group.lanes)
+        size = TILED_BYTES if self._mode.startswith("tile") else MAP_BYTES
         raw = access.load(
-            group, "global", addresses[:, None] + np.arange(0, MAP_BYTES, 16), 16, agent
+            group, "global", addresses[:, None] + np.arange(0, size, 16), 16, agent
         ).values.tobytes()
-        return [raw[start : start + MAP_BYTES] for start in range(0, len(raw), MAP_BYTES)]
+        return [raw[start : start + size] for start in range(0, len(raw), size)]
 
     def _fitting(self, descriptor: Descriptor | None) -> Descriptor:
         if not descriptor or not (descriptor.address or self._sources["addr"]):

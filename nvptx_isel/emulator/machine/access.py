@@ -1,5 +1,6 @@
 """Turn addresses into offsets in stores, within bounds, and move bytes past the checker."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from ...diagnostics import counted
 from ..base.arrays import ALL, Array, Index, within
 from ..base.faults import Fault
-from ..base.store import Data, Store, differ
+from ..base.store import Data, Right, Store, differ
 from ..checks.acts import Agent
 from .code import CONSTANT_BANK, LOCAL_WINDOW, RANK_SHIFT, SHARED_WINDOW, Variable
 from .group import Group
@@ -166,17 +167,31 @@ def _outside(wave: Wave, request: Request, address: int, region: Region | None) 
     return lane_fault(wave, "run-bounds", message, request.agent.lanes[first])
 
 
+def _check_right(wave: Wave, piece: Piece, size: int, agent: Agent, right: Right) -> None:
+    first = piece.store.lacking(piece.offsets, size, right)
+    if first is None:
+        return
+    place = piece.store.describe(int(piece.offsets[first]))
+    verb = "writes" if right is Right.WRITE else "reads"
+    lane = agent.at(piece.chosen).lanes[first]
+    if piece.store.lacking(piece.offsets[first : first + 1], size, Right.READ) is None:
+        raise lane_fault(wave, "run-bounds", f"this {verb} {place}, which is read-only", lane)
+    advice = "give the kernel the view's own strides, or pass np.ascontiguousarray of it"
+    raise lane_fault(
+        wave, "run-bounds", f"this {verb} {place}, between the elements of a view", lane, help=advice
+    )
+
+
 def read_piece(wave: Wave, piece: Piece, size: int, agent: Agent) -> Data:
+    _check_right(wave, piece, size, agent, Right.READ)
     wave.checker.read(piece.store, piece.offsets, size, agent.at(piece.chosen))
     return piece.store.get(piece.offsets, size)
 
 
 def write_piece(wave: Wave, piece: Piece, size: int, agent: Agent, data: Data) -> None:
     """`data` is that of the piece alone."""
+    _check_right(wave, piece, size, agent, Right.WRITE)
     store, agent = piece.store, agent.at(piece.chosen)
-    if store.is_read_only:
-        message = f"this writes {store.describe(int(piece.offsets[0]))}, which is read-only"
-        raise lane_fault(wave, "run-bounds", message, agent.lanes[0])
     if store.space == "global" and data.twin is not None and differ(data.values, data.twin):
         _note_unwritten(wave, piece, agent, int((data.values != data.twin).any(axis=1).argmax()))
     old = store.peek(piece.offsets, size)
@@ -231,3 +246,19 @@ def store(
     data = data.changed(lambda values: values.reshape(-1, size))
     for piece in locate(group, space, Request(addresses, size, agent, "writes", origin)):
         write_piece(group.wave, piece, size, agent, data.at(piece.chosen))
+
+
+def overwrite_padding(
+    wave: Wave, addresses: Array, size: int, change: Callable[[Array, Array], Array]
+) -> None:
+    """For the end of a row that a tensor store writes too. No bounds hold, but the host must own the bytes.
+
+    `change` is given the positions of some of the addresses and the bytes there, and gives the new ones.
+    """
+    for position, address in enumerate(addresses.tolist()):
+        region = wave.launch.regions.nearest(address)
+        if region and region.start <= address <= region.base + len(region.store.data) - size:
+            offsets = np.array([address - region.base])
+            region.store.put(
+                offsets, size, Data(change(np.array([position]), region.store.peek(offsets, size)))
+            )

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.faults import Account, Allowance, Fault, Places
+from ..base.store import Right
 from ..base.threads import Shape
 from ..checks.history import Code, History, Wanted
 from .chips import Chip
@@ -56,7 +57,8 @@ class Launch:
         self.regions = Regions()
         self.bank = np.frombuffer(bytearray(layout.bank), np.uint8)
         bank = self.regions.add("the constants and parameters", CONSTANT_BANK, self.bank, space="const").store
-        bank.is_read_only, bank.may_be_written = True, False
+        bank.rights = Right.READ
+        bank.may_be_written = False
         for variable, initial in layout.globals:
             self.account.take(variable.size, f"the variable {variable.name}")
             data = np.zeros(variable.size, np.uint8)

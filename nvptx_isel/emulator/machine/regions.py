@@ -31,10 +31,12 @@ class Regions:
         self._spans += 1
         return FIRST_REGION + (self._spans - 1) * REGION_SPAN
 
-    def add(self, name: str, base: int, data: Array, padding: int = 0, space: str = "global") -> Region:
-        """The first bytes of `data` may be padding, which is out of bounds."""
+    def add(
+        self, name: str, base: int, data: Array, padding: int = 0, slack: int = 0, space: str = "global"
+    ) -> Region:
+        """The first bytes of `data` may be padding and the last ones slack, which are out of bounds."""
         store = Store(space, data, lambda offset: f"byte {offset - padding} of {name}")
-        region = Region(base + padding, base + len(data), base, name, store)
+        region = Region(base + padding, base + len(data) - slack, base, name, store)
         insort(self._regions, region, key=lambda one: one.start)
         return region
 

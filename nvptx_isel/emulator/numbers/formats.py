@@ -74,13 +74,15 @@ def decode(name: str, codes: Array) -> Array:
 def encode(name: str, values: Array, mode: str = "rn", is_finite: bool = False) -> Array:
     """Round to a format. `is_finite` turns what is too large into the largest number."""
     form = FORMATS[name]
+    if name == "ue8m0":
+        values = np.abs(values)
     if is_finite:
-        values = values.clip(0 if name == "ue8m0" else -form.largest, form.largest)
+        values = values.clip(-form.largest, form.largest)
     is_native = name in ("f32", "f16") or (form.dtype is ml_dtypes.bfloat16 and values.dtype == np.float32)
     if values.dtype != form.dtype or name == "tf32":
         values = values if is_native and mode == "rn" else _rounded(form, values.astype(np.float64), mode)
     if name == "ue8m0":
-        values = np.maximum(np.abs(values), 2.0**form.lowest)
+        values = np.maximum(values, 2.0**form.lowest)
     codes = values.astype(form.dtype, copy=False).view(form.code)
     if name != "f64" and np.isnan(values.max()):
         return np.where(np.isnan(values), form.code.type(form.nan), codes)

@@ -38,8 +38,11 @@ def scaled(values: Array, scales: Array) -> Array:
 
 
 def product(a: Array, b: Array) -> Array:
-    """Both have K as their last axis."""
-    return a @ b.swapaxes(-1, -2)
+    """Both have K as their last axis. No term is too large for a tensor core, though a sum may be."""
+    sums = a @ b.swapaxes(-1, -2)
+    if sums.dtype == np.float32 and not np.isfinite(sums).all():
+        return product(a.astype(np.float64), b.astype(np.float64))
+    return sums
 
 
 def differences(a: Array, b: Array) -> Array:

@@ -23,6 +23,7 @@ _TOKEN = re.compile(
     )""",
     re.X | re.A | re.S,
 )
+_STRING_OR_COMMENT = re.compile(r'"[^"]*+"|;[^\r\n]*+|/\*.*?\*/', re.S)
 _OPENING, _CLOSING = ("(", "[", "{", "<"), (")", "]", "}", ">")
 _NEVER_ENDS = {'"': "this string never ends", "/*": "this comment never ends"}
 
@@ -35,6 +36,12 @@ class Malformed(Exception):
         self.message = message
         self.span = span
         self.code = code
+
+
+def line_comments(source: Source) -> list[Span]:
+    """Each from its semicolon to the end of its line. A semicolon in a string starts none."""
+    found = _STRING_OR_COMMENT.finditer(source.text)
+    return [Span(source, *one.span()) for one in found if one[0].startswith(";")]
 
 
 class Cursor:
