@@ -144,11 +144,13 @@ def test_the_whole_text(code, source, options, snapshot, tmp_path, monkeypatch):
 
 
 def test_every_code_has_a_case():
-    """The protocol's are in test_docs.py, ptxas's in reports/, and a run's in emulator/."""
+    """The protocol's are in test_docs.py, ptxas's in reports/, and the others beside their features."""
     elsewhere = {
         *protocol_examples(),
         *manual_examples(),
         "run-mismatch",
+        "invalid-ptx",
+        "atomic-denormals",
         "ptxas-warning",
         "ptxas-log",
         "test",

@@ -244,6 +244,52 @@ TRIGGERS = {
         r"mul\.rn\.f16",
         r"min\.s64",
     ),
+    "circular-global": Trigger(
+        "@g = addrspace(1) global { ptr addrspace(1), i32 } { ptr addrspace(1) @g, i32 7 }\n",
+        None,
+        r"= \{g, 7\}",
+    ),
+    "denormal-input": Trigger(
+        function(
+            "float %x",
+            "float",
+            "%r = fmul float %x, 4.0",
+            attributes='"denormal-fp-math"="preserve-sign,ieee" ',
+        ),
+        r"\.ftz",
+        r"mul\.rn\.f32",
+    ),
+    "stray-ftz": Trigger(
+        function(
+            "float %x", "float", "%r = fneg float %x", attributes='"denormal-fp-math-f32"="preserve-sign" '
+        ),
+        r"neg\.ftz",
+        r"xor\.b32",
+    ),
+    "odd-load": Trigger(
+        function(
+            "ptr %p", "<3 x half>", "%v = load <3 x half>, ptr %p, align 2", "%r = freeze <3 x half> %v"
+        ),
+        None,
+        r"ld\.b16",
+        "sm_100a",
+    ),
+    "byval-use": Trigger(
+        function(
+            "ptr byval(i32) align 4 %a, ptr %q",
+            "ptx_kernel void",
+            "%b = freeze ptr %a",
+            "%x = load i32, ptr %b",
+            "store i32 %x, ptr %q",
+        ),
+        None,
+        r"ld\.param",
+    ),
+    "atomic-loop": Trigger(
+        function("ptr %p", "i32", "%r = atomicrmw nand ptr %p, i32 5 monotonic"),
+        r"\tld\.b32",
+        r"ld\.relaxed\.sys\.b32",
+    ),
     "zero-widened": Trigger(
         function(
             "float %f",

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-from random_functions import PARAMETERS, random_function
+from random_functions import PARAMETERS, for_the_host, random_function
 from side_by_side import Rows, on_emulator, on_host
 
 from nvptx_isel import CompileError, compile_ir
@@ -114,7 +114,11 @@ def compare(functions: dict[str, str], compile_: Callable[[str], str], inputs: R
     spare = len(functions) % 2  # Each row starts at a multiple of 16 bytes.
     text, rows = module_of(functions), np.pad(inputs, ((0, 0), (0, _SCRATCH + len(functions) + spare)))
     try:
-        ours, theirs, problem = on_emulator(text, rows, compile_), on_host(text, rows), "not run on the host"
+        ours, theirs, problem = (
+            on_emulator(text, rows, compile_),
+            on_host(for_the_host(text), rows),
+            "not run on the host",
+        )
     except CompileError as error:
         ours, theirs, problem = rows, None, f"refused: {error}"
     except KernelFault as error:

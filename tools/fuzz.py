@@ -46,6 +46,7 @@ with atheris.instrument_imports(include=["nvptx_isel"]):
     from nvptx_isel.reports.launch import launches
     from nvptx_isel.select.target import select
     from nvptx_isel.testing.run_lines import Skipped, run_lines, stages
+    from nvptx_isel.validate.module import mistakes
 
 ROOT = Path(__file__).parent.parent
 _TOKEN = re.compile(rb'[-\w.$%@!#]+|"[^"\n]*"|\s+|.', re.S)
@@ -95,6 +96,8 @@ def fuzz_ptx(data: bytes) -> None:
     for function in Module(text).functions.values():
         for statement in function.body.statements:
             function.body.targets(statement)
+    module = Module(text)
+    mistakes(module, module.functions.values())
     asm = Asm(text, "=r,r,*m")
     for index, statement in enumerate(asm.statements):
         for value in statement.operands.values:
@@ -139,7 +142,7 @@ def fuzz_constants(data: bytes) -> None:
 def fuzz_runs(data: bytes) -> None:
     for _, line in run_lines(data.decode(errors="replace")):
         with suppress(Skipped, CompileError):
-            stages(line, Path("test.ll"), Path("scratch"))
+            stages(line, Path("test.ll"), Path(), Path("scratch"))
 
 
 TARGETS = {

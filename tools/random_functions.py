@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import re
 
 PARAMETERS = ["i64", "i64", "i32", "i32", "i16", "i8", "float", "double"]
 _INTEGERS = ["i1", "i8", "i16", "i24", "i32", "i32", "i64", "i64", "i128"]
@@ -23,6 +24,10 @@ _UPDATES = [
     "uinc_wrap",
     "udec_wrap",
 ]
+_DENORMAL_MODES = ["ieee", "preserve-sign", "positive-zero"]
+_FRACTION_BITS = {"half": 10, "float": 23, "double": 52}
+_LARGE = {"half": "0xH6400", "float": "0x4630000000000000", "double": "0x4630000000000000"}
+_FLUSHED_INPUT = re.compile(r"(%\w+) = freeze (\S+) (%\w+) ; as (\S+) of (\w+)")
 _ORDERINGS = ["olt", "ole", "ogt", "oge", "ult", "ule", "ugt", "uge", "oeq", "une"]
 
 
@@ -232,6 +237,74 @@ class _Function:
         value = self.define(vector, f"load volatile {vector}, ptr %global, align 8", False)
         self.define(type_, f"extractelement {vector} {value}, i32 {self.dice.randrange(count)}")
 
+    def frozen(self, type_: str) -> None:
+        """Lanes of any count, from memory of any alignment."""
+        type_ = self.dice.choice(["i8", "i16", "half", "i32", type_ if type_ != "i128" else "i64"])
+        count = self.dice.randint(2, 7)
+        vector = f"<{count} x {type_}>"
+        for word in range(8):
+            at = self.define("ptr", f"getelementptr i64, ptr %global, i32 {word}", False)
+            self.lines.append(f"store volatile i64 {self.dice.choice(['%p0', '%p1'])}, ptr {at}")
+        value = self.define(vector, f"load {vector}, ptr %global, align {self.dice.choice('1248')}", False)
+        value = self.define(vector, f"freeze {vector} {value}", False)
+        self.lines.append(f"store {vector} {value}, ptr addrspace(3) %shared, align {self.dice.choice('18')}")
+        value = self.define(vector, f"load volatile {vector}, ptr addrspace(3) %shared, align 8", False)
+        self.define(type_, f"extractelement {vector} {value}, i32 {self.dice.randrange(count)}")
+
+    def callee(self, returns: str, parameters: str, attributes: str, *lines: str) -> str:
+        """A new function, whose result is `%r`."""
+        name = f"@{self.name}_callee{len(self.globals)}"
+        body = "".join(f"  {line}\n" for line in lines)
+        head = f"define internal {returns} {name}({parameters}) noinline {attributes}"
+        self.globals.append(f"{head} {{\n{body}  ret {returns} %r\n}}")
+        return name
+
+    def by_value(self, _: str) -> None:
+        """The callee changes its copy, and the caller's stays as it was."""
+        type_ = self.dice.choice(["i8", "i16", "i32", "i64"])
+        byval = f"ptr byval([4 x {type_}]) align 16"
+        change = self.dice.choice(
+            [
+                f"%old = atomicrmw {self.dice.choice(_UPDATES)} ptr %at, {type_} %x monotonic",
+                f"%pair = cmpxchg ptr %at, {type_} 0, {type_} %x monotonic monotonic",
+                f"store {type_} %x, ptr %at",
+            ]
+        )
+        callee = self.callee(
+            type_,
+            f"{byval} %copy, {type_} %x",
+            "",
+            f"%base = {self.dice.choice(['freeze ptr %copy', 'getelementptr i8, ptr %copy, i32 0'])}",
+            f"%at = getelementptr {type_}, ptr %base, i32 {self.dice.randrange(2)}",
+            change,
+            f"%r = load {type_}, ptr %copy",
+        )
+        slot = self.define("ptr", f"alloca [4 x {type_}], align 16", False)
+        self.lines.append(f"store [4 x {type_}] zeroinitializer, ptr {slot}")
+        self.lines.append(f"store {type_} {self.pick(type_)}, ptr {slot}")
+        self.define(type_, f"call {type_} {callee}({byval} {slot}, {type_} {self.pick(type_)})")
+        self.define(type_, f"load {type_}, ptr {slot}")
+
+    def denormal(self, _: str) -> None:
+        """No result is denormal where the mode may flush it. `for_the_host` spells out the mode of inputs."""
+        type_ = self.dice.choice(list(_FRACTION_BITS))
+        word = _FLOATS[type_]
+        output, input_ = self.dice.choices(_DENORMAL_MODES, k=2)
+        key = self.dice.choice(["denormal-fp-math", "denormal-fp-math-f32"])
+        applies = key == "denormal-fp-math" or type_ == "float"
+        read = f"%in = freeze {type_} %x ; as {input_ if applies else 'ieee'} of {type_}"
+        uses = [
+            [read, f"%r = fmul {type_} %in, {_LARGE[type_]}"],
+            [read, f"%c = fcmp ogt {type_} %in, 0.0", f"%r = uitofp i1 %c to {type_}"],
+            [f"%r = fneg {type_} %x"],
+            [f"%r = call {type_} @llvm.fabs.{_SUFFIXES[type_]}({type_} %x)"],
+        ]
+        callee = self.callee(type_, f"{type_} %x", f'"{key}"="{output},{input_}"', *self.dice.choice(uses))
+        mask = 1 << _width(type_) - 1 | (1 << _FRACTION_BITS[type_]) - 1
+        bits = self.define(word, f"and {word} {self.pick(word, False)}, {mask}", False)
+        value = self.define(type_, f"bitcast {word} {bits} to {type_}", False)
+        self.define(type_, f"call {type_} {callee}({type_} {value})")
+
     def result(self) -> str:
         """All values are mixed into one. Any NaN counts as 0, since its bits are open."""
         total = "0"
@@ -266,6 +339,9 @@ def random_function(name: str, dice: random.Random) -> str:
         function.slots,
         function.atomic,
         function.odd_vector,
+        function.frozen,
+        function.by_value,
+        function.denormal,
     ]
     for _ in range(dice.randint(1, 3)):
         dice.choice(shapes)(dice.choice(_INTEGERS))
@@ -274,4 +350,25 @@ def random_function(name: str, dice: random.Random) -> str:
     body = "".join(f"  {line}\n" for line in function.lines)
     head = "".join(f"{line}\n" for line in function.globals)
     parameters += ", ptr %global, ptr addrspace(3) %shared"
-    return f"{head}define i64 @{name}({parameters}) {{\n{body}  ret i64 {result}\n}}\n"
+    text = f"{head}define i64 @{name}({parameters}) {{\n{body}  ret i64 {result}\n}}\n"
+    if dice.random() < 0.3:
+        type_ = dice.choice([*_INTEGERS, *_FLOATS])
+        aliased = re.sub(rf"(?<![\w.])(?<!of ){type_}(?![\w.])", f"%{name}_type", text)
+        return f"%{name}_type = type {type_}\n{aliased}"
+    return text
+
+
+def for_the_host(text: str) -> str:
+    """The host heeds no denormal mode, so each input that must be zero is made so."""
+
+    def flushed(found: re.Match[str]) -> str:
+        name, _, value, mode, type_ = found.groups()
+        if mode == "ieee":
+            return found[0]
+        suffix = _SUFFIXES[type_]
+        sign = value if mode == "preserve-sign" else "1.0"
+        return f"""{name}.is = call i1 @llvm.is.fpclass.{suffix}({type_} {value}, i32 144)
+  {name}.zero = call {type_} @llvm.copysign.{suffix}({type_} 0.0, {type_} {sign})
+  {name} = select i1 {name}.is, {type_} {name}.zero, {type_} {value}"""
+
+    return re.sub(r'"denormal-fp-math[-\w]*"="[^"]*"', "", _FLUSHED_INPUT.sub(flushed, text))

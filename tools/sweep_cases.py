@@ -204,7 +204,8 @@ def _memory() -> Iterator[Case]:
     for pointer, type_ in product(
         POINTERS,
         _types(
-            "i8, i16, i32, i64, i128, i256, half, bfloat, float, double, fp128, ptr, <2 x half>, <4 x float>"
+            "i8, i16, i32, i64, i128, i256, half, bfloat, float, double, fp128, ptr, <2 x half>, <4 x float>,"
+            "<2 x i8>, <4 x i32>"
         ),
     ):
         size = (type_.lanes or 1) * (type_.scalar.bits or 64) // 8
@@ -212,7 +213,7 @@ def _memory() -> Iterator[Case]:
             end = f"{order}, align {size}"
             yield _case(type_, f"load atomic {type_}, {{0}} {end}", pointer)
             yield _case("void", f"store atomic {{1}}, {{0}} {end}", pointer, type_)
-            if not type_.float_bits:
+            if not type_.float_bits and not type_.lanes:
                 yield _case(
                     f"{{ {type_}, i1 }}",
                     f"cmpxchg {{0}}, {{1}}, {{2}} {order} monotonic",
@@ -272,9 +273,46 @@ def _symbols() -> Iterator[Case]:
         yield Case(text, f"{text} {use}")
 
 
+_USES_OF_A_PARAMETER = [
+    "%q = freeze ptr %a %r = load i32, ptr %q",
+    "%x = ptrtoaddr ptr %a to i64 %r = trunc i64 %x to i32",
+    "%r = atomicrmw add ptr %a, i32 1 monotonic",
+    "%r = load atomic i32, ptr %a acquire, align 4",
+    "%x = cmpxchg ptr %a, i32 0, i32 1 monotonic monotonic %r = extractvalue { i32, i1 } %x, 0",
+    "%x = atomicrmw xchg ptr %p, ptr %a monotonic %r = load i32, ptr %x",
+    "%x = insertvalue { ptr } poison, ptr %a, 0 %q = extractvalue { ptr } %x, 0 %r = load i32, ptr %q",
+    "%x = insertelement <2 x ptr> poison, ptr %a, i32 0 store <2 x ptr> %x, ptr %p %r = add i32 0, 0",
+    "%x = getelementptr i32, ptr %a, <2 x i32> <i32 0, i32 1> store <2 x ptr> %x, ptr %p %r = add i32 0, 0",
+    "%c = load i1, ptr %p %q = select i1 %c, ptr %a, ptr %p %r = load i32, ptr %q",
+    "%q = call ptr @llvm.ptrmask.p0.i64(ptr %a, i64 -4) %r = load i32, ptr %q",
+    "call void @llvm.memset.p0.i32(ptr %a, i8 1, i32 4, i1 false) %r = load i32, ptr %a",
+    "call void @llvm.memmove.p0.p0.i32(ptr %p, ptr %a, i32 8, i1 false) %r = load i32, ptr %a",
+    'call void @llvm.assume(i1 true) [ "align"(ptr %a, i64 4) ] %r = load i32, ptr %a',
+    "%r = va_arg ptr %a, i32",
+]
+
+
+def _by_value() -> Iterator[Case]:
+    for use, (kind, mark) in product(
+        _USES_OF_A_PARAMETER, [("", ""), ("ptx_kernel", ""), ("ptx_kernel", '"nvvm.grid_constant"')]
+    ):
+        head = f"define {kind} void @case(ptr byval([4 x i32]) align 8 {mark} %a, ptr %p)"
+        yield Case(f"byval {kind} {mark} {use}", f"{head} {{ {use} store i32 %r, ptr %p ret void }}")
+
+
+def _unaligned_vectors() -> Iterator[Case]:
+    for lanes, element, align in product(range(2, 10), ["i8", "i16", "half", "bfloat", "i32"], [1, 2, 4, 8]):
+        type_ = f"<{lanes} x {element}>"
+        text = f"%v = load {type_}, ptr %p, align {align} %r = freeze {type_} %v store {type_} %r, ptr %q"
+        yield Case(text, f"define void @case(ptr %p, ptr %q) {{ {text} ret void }}", cpu="sm_100a")
+    for bits, align in product(range(8, 136, 8), [1, 2, 4]):
+        text = f"%v = load i{bits}, ptr %p, align {align} %r = freeze i{bits} %v store i{bits} %r, ptr %q"
+        yield Case(text, f"define void @case(ptr %p, ptr %q) {{ {text} ret void }}", cpu="sm_100a")
+
+
 def ordinary_cases() -> Iterator[Case]:
     yield from (Case(text, f"define void @case(ptr %p) {{ {text} ret void }}") for text in _PLAIN)
-    for group in _arithmetic, _casts, _intrinsics, _memory, _symbols:
+    for group in _arithmetic, _casts, _intrinsics, _memory, _symbols, _by_value, _unaligned_vectors:
         yield from group()
 
 

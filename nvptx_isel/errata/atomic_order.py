@@ -14,8 +14,8 @@ from ..ir.types import CLUSTER, GLOBAL, I32, SHARED, IntegerType
 from ..ir.values import Value, integer, quote, zero
 from ..ptx.body import Statement
 from ..ptx.marks import mark, rewrite_marked
+from .native_atomics import atom_words
 from .subject import Repair, Subject, Workaround
-from .updates import atom_words
 
 _SCOPES = {"": "sys", "device": "gpu", "cluster": "cluster", "block": "cta"}
 _ORDERS = {

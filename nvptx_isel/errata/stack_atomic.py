@@ -7,12 +7,12 @@ the choice is made at run time.
 from collections.abc import Iterator, Sequence
 
 from ..analysis.slots import is_to_a_slot, may_be_to_slots
+from ..ir.atomics import updated
 from ..ir.emitter import Emitter
 from ..ir.instructions import Instruction, order_text
 from ..ir.types import GENERIC, I1, LOCAL, StructType, Type
 from ..ir.values import Value
 from .subject import Repair, Subject, Workaround
-from .updates import updated
 
 
 def find(subject: Subject) -> Iterator[Repair]:

@@ -28,13 +28,15 @@ def find(subject: Subject) -> Iterator[Repair]:
             continue
         operations = float_operations(function.body)
         if denormal_mode(module, function, _HALF).output != "preserve-sign":
-            yield from (moved_out(subject, one) for one in operations if _would_flush_halves(one))
+            yield from (moved_out(subject, one) for one in operations if _would_flush_halves(subject, one))
         yield from _changes_of_sign(subject, function, set(operations))
 
 
-def _would_flush_halves(operation: Instruction) -> bool:
+def _would_flush_halves(subject: Subject, operation: Instruction) -> bool:
     """A conversion of `half` goes through no denormal float, and one of `bfloat` does."""
     types = {operand.type.scalar for operand in operation.operands}
+    if operation.opcode == "fcmp" and "bfloat" in types and subject.target.sm >= 90:
+        return False  # `bf16_ftz` mends that at no cost.
     if operation.opcode not in _CONVERSIONS:
         return "half" in types or "bfloat" in types
     return {*types, operation.type.scalar} == {"bfloat", "double"}

@@ -1,6 +1,7 @@
 """Find the line of a failure that LLVM reports without one, by giving it less and less of the module."""
 
 import re
+import signal
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
@@ -21,7 +22,10 @@ Attempt = Callable[[Source], Reply]
 
 def culprit(module: Module, sent: Source, failure: Reply, attempt: Attempt) -> Span | None:
     """In the user's module, the last thing that the failure needs when all before it is taken away."""
-    if failure.status not in ("died", "verify") or not _symptom(failure):
+    is_killed = (
+        failure.status == "died" and not failure.stderr and failure.text != f"signal {signal.SIGSEGV:d}"
+    )
+    if failure.status not in ("died", "verify") or is_killed:
         return None
     try:
         given = parse(sent)

@@ -10,6 +10,7 @@ _PLACEHOLDER = re.compile(r"\$(?:(\d{1,6})|\{(\d{1,6})(?::\w+)?\})")
 _INTEGER = re.compile(r"(-?)(?:0[xX]([0-9a-fA-F]{1,32})|0[bB]([01]{1,64})|0([0-7]{1,32})|(\d{1,40}))U?", re.A)
 _DISPLACED = re.compile(r"(.+?)(?:\+|(?=-))(-?[^-+]+)")
 _NAME = re.compile(r"[\w$%]+", re.A)
+_IDENTIFIER = re.compile(r"(?<![\w$%.:])[a-zA-Z_$%][\w$]*", re.A)
 _OPENING, _CLOSING = ("[", "{", "("), ("]", "}", ")")
 
 
@@ -29,6 +30,10 @@ class Operands(NamedTuple):
     def names(self) -> list[str]:
         """Every word in them."""
         return _NAME.findall(" ".join(self.values))
+
+    def identifiers(self) -> list[str]:
+        """The names of registers, variables and labels: no number, and no component such as the x of `%tid.x`."""
+        return _IDENTIFIER.findall(",".join(self.values))
 
 
 @lru_cache(maxsize=8192)

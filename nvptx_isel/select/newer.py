@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from ..analysis.calls import called_name
 from ..diagnostics import Diagnostic, listed
+from ..ir.atomics import swap_loop
+from ..ir.emitter import Names
 from ..ir.instructions import Call
 from ..ir.module import Module
 from ..ir.parse.values import parse_type
@@ -39,3 +41,21 @@ def newer_mistakes(module: Module, model: Model) -> Iterator[Diagnostic]:
             values = listed((str(integer(parse_type(last.type), i)) for i in range(len(last.values))), "or")
             advice = (f"pass {values}, or give the intrinsic a pattern with --tables",)
             yield module.report("newer-ir", message, call.argument_places()[-1].whole, last.name, help=advice)
+
+
+def without_vector_atomics(module: Module) -> Module:
+    """LLVM 24 has `atomicrmw` on vectors of integers (llvm-project 211497). Each becomes a call of a loop."""
+    names = Names(module, "atomic")
+    edits = []
+    for _, access in module.instructions("atomicrmw"):
+        type_ = access.type
+        bits = type_.lanes * type_.integer_bits
+        if bits < 8 or bits.bit_count() > 1 or "elementwise" in access.flags:
+            continue
+        if bits > 128 or 8 * (access.align or bits) < bits:  # `impossible` refuses it, on its own line.
+            continue
+        name = names.new("@")
+        head = f"define internal {type_} {name}({access.pointer.type} %a, {type_} %b) nounwind"
+        edits.append(access.replaced(f"call {type_} {name}({', '.join(map(str, access.operands))})"))
+        edits.append(module.appended(f"{head} {{\n{swap_loop(names, access, bits // 8)}\n}}"))
+    return module.edited(edits)

@@ -18,9 +18,8 @@ from .layouts import layout_mistakes
 from .names import name_mistakes
 from .needs import Written, written_instructions
 from .newer import newer_mistakes
-from .nvvm_ir import without_nvvm_ir
 from .refusals import Goal, Refusal, chosen_by_reflection, refused_calls, refused_demands, refused_text
-from .units import Unit, read_units
+from .units import Unit, in_llvm_22_terms, read_units
 
 _NEVER = 0
 """In place of a version, for what the target lacks."""
@@ -58,7 +57,7 @@ class _Needs(NamedTuple):
 
 
 def select(module: Module, options: Options) -> Selected:
-    module = without_nvvm_ir(module)
+    module = in_llvm_22_terms(module)
     units, model = read_units(module, options), options.model
     found = list(model.warnings)
     for unit in units:

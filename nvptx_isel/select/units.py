@@ -10,6 +10,7 @@ from ..options import LIBDEVICE, Options
 from .header import has_short_pointers
 from .match import match_module
 from .matches import Matched
+from .newer import without_vector_atomics
 from .nvvm_ir import without_nvvm_ir
 
 
@@ -24,6 +25,11 @@ class Unit(NamedTuple):
         return self.whole.module
 
 
+def in_llvm_22_terms(module: Module) -> Module:
+    """With what LLVM 22 cannot even parse written out, so that every later phase sees ordinary IR."""
+    return without_vector_atomics(without_nvvm_ir(module))
+
+
 def read_units(module: Module, options: Options) -> list[Unit]:
     """libdevice is not among them: it needs no checks, and goes to LLVM as it is."""
     libraries = []
@@ -34,7 +40,7 @@ def read_units(module: Module, options: Options) -> list[Unit]:
                 libraries.append(read_input(read_file(name, name), name, options.timeout).module)
         else:
             libraries.append(read_input(given, f"<library {number}>", options.timeout).module)
-    libraries = list(map(without_nvvm_ir, libraries))
+    libraries = list(map(in_llvm_22_terms, libraries))
     short_ptr = has_short_pointers(module, options)
     used, units = _used_names(module, libraries), []
     for one in module, *libraries:

@@ -25,7 +25,6 @@ _PREDEFINED = re.compile(
       | \w+_smem_\w+ | current_graph_exec | locality_domain\w* | perctamemory\w* )""",
     re.X,
 )
-_NAME = re.compile(r"(?<![\w$%.:])[a-zA-Z_$%][\w$]*", re.A)
 
 
 def name_mistakes(module: Module, function: Function, statement: Statement) -> Iterator[str]:
@@ -38,7 +37,7 @@ def name_mistakes(module: Module, function: Function, statement: Statement) -> I
         guard = function.declaration(statement.scope, statement.guard)
         if not guard or guard.type != "pred":
             yield f"{statement.guard[:80]} is not declared as a predicate"
-    for name in _NAME.findall(",".join(statement.operands.values)):
+    for name in statement.operands.identifiers():
         if not _is_declared(module, function, statement.scope, name):
             yield f"{name[:80]} is not declared"
 

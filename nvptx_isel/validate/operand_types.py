@@ -109,7 +109,10 @@ def _holds(register: Declaration, type_: str, may_be_wider: bool) -> bool:
 
 
 def _is_literal_of(text: str, type_: str) -> bool:
-    """Any other operand than a literal passes."""
-    if type_ in ("f32", "f64"):
-        return constant(text) is None
-    return type_[0] not in "su" or not float_literal(text)
+    """Any other operand than a literal passes. A decimal float has 64 bits."""
+    real = float_literal(text)
+    if type_ in ("f16", "f32", "f64"):
+        return constant(text) is None and not (real and type_ == "f16")
+    if real and type_ in ("b8", "b16", "b32", "b64"):
+        return real.size == type_bytes(type_)
+    return not real or not (type_[0] in "su" or type_ == "pred")

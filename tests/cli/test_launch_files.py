@@ -167,7 +167,9 @@ def test_flags_turn_a_check_off(folder, flag, status):
 
 def test_ctrl_c_ends_a_run_quietly(folder):
     words = small(folder, ["mov.u32 r, 1; again: add.u32 r, r, 2; setp.ne.u32 p, r, 0; @p bra again;"])
-    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background job ignores it.
+    heed_ctrl_c = partial(
+        signal.signal, signal.SIGINT, signal.SIG_DFL
+    )  # A shell's background job ignores it.
     with subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c) as process:
         time.sleep(2)
         process.send_signal(signal.SIGINT)
@@ -176,3 +178,29 @@ def test_ctrl_c_ends_a_run_quietly(folder):
         process.kill()
         assert (process.wait(), process.stderr.read()) == (130, b"")
     assert not (folder / "y.npy").exists()
+
+
+@pytest.mark.parametrize(
+    ("array", "status"),
+    [
+        (
+            'shape = [2], dtype = "uint64", fill = [0x8000000000000001, 1], expect = [0x8000000000000001, 1]',
+            0,
+        ),
+        (
+            'shape = [2], dtype = "uint64", fill = [0x8000000000000000, 1], expect = [0x8000000000000001, 1]',
+            1,
+        ),
+        (f'shape = [1], dtype = "int64", fill = {2**60}, expect = {2**60 + 100}, atol = 99', 1),
+        (f'shape = [1], dtype = "int64", fill = {2**60}, expect = {2**60 + 100}, atol = 100', 0),
+        ('shape = [1], dtype = "float16", fill = inf, expect = 70000.0, rtol = 0.01', 1),
+        ('shape = [1], dtype = "float8_e4m3fn", fill = nan, expect = 500.0, atol = 1', 1),
+        ('shape = [1], dtype = "float16", fill = 0.1, expect = 0.1', 0),
+        ('shape = [1], dtype = "float16", fill = 1e6', 2),
+        ('shape = [70000], dtype = "float16", fill = "range"', 2),
+    ],
+)
+def test_numbers_keep_all_their_bits(array, status, tmp_path):
+    (tmp_path / "k.ptx").write_text(ptx())
+    (tmp_path / "l.toml").write_text(f'args = [{{ array = "x" }}]\narrays.x = {{ {array} }}\n')
+    assert run("k.ptx", "--run", "l.toml", cwd=tmp_path).returncode == status

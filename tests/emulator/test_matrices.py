@@ -111,9 +111,17 @@ def test_a_copy_to_tensor_memory():
     [
         (WAIT, "", "run-race"),
         (FREE, "", "run-trap"),
-        (f"{FOUR}, [r15]", f"{FOUR}, [r15 + 0x200000]", "run-bounds"),
+        (f"{FOUR}, [r15]", f"{FOUR}, [r15 + 0x100000]", "run-bounds"),
     ],
 )
 def test_tensor_memory_is_checked(old, new, code):
     program = ptx(*COPY, pointers="given").replace(old, new)
     assert fault_of(program, [np.zeros(128, np.uint32)], block=32).code == code
+
+
+def test_a_load_takes_its_quarter_from_its_warp_and_strict_says_so():
+    program = ptx(*COPY, pointers="given").replace(f"{FOUR}, [r15]", f"{FOUR}, [r15 + 0x200000]")
+    given = np.arange(128, dtype=np.uint32)
+    assert not run(program, [given], block=32).diagnostics
+    assert np.array_equal(given, np.arange(128))
+    assert [one.code for one in run(program, [given], block=32, strict=True).diagnostics] == ["run-strict"]

@@ -175,3 +175,22 @@ def test_a_kernel_prints_recurses_and_fails_an_assertion():
     found = fault_of(result, [5])
     assert (found.code, found.line, "n < 5" in found.message) == ("run-trap", 27, True)
     assert fault_of(result, [-1]).code == "run-limit"
+
+
+@pytest.mark.parametrize(
+    ("lines", "wanted"),
+    [
+        ("sub.cc.u32 r, 5, 5; addc.u32 r, 100, 0;", 101),
+        ("sub.cc.u32 r, 4, 5; addc.u32 r, 100, 0;", 100),
+        ("add.cc.u32 r, 0, 0; subc.u32 r, 100, 0;", 99),
+        ("sub.cc.u32 r, 4, 5; subc.u32 r, 100, 0;", 99),
+        ("cvt.rp.satfinite.ue8m0x2.f32 h, -3.0, 0fFF800000; cvt.u32.u16 r, h;", 129 << 8 | 254),
+        ("mul.rn.ftz.f32 r, 0f3F7FFFFF, 0f00800000;", 0),
+        ("mul.rn.ftz.f32 r, 0f3F7FFFFE, 0f00800001;", 0x00800000),
+        ("mul.rp.ftz.f32 r, 0fBF7FFFFF, 0f00800000;", 0x80000000),
+    ],
+)
+def test_carries_scales_and_the_smallest_normal(lines, wanted):
+    out = np.zeros(1, np.uint32)
+    run(ptx(lines, "st.u32 [out], r;"), [out])
+    assert out[0] == wanted

@@ -90,7 +90,17 @@ def test_a_store_is_an_assignment_to_a_slice(case):
         laid_out(wide[part], swizzle),
     )
     assert np.array_equal(array, wide[inner])
-    assert np.array_equal(beyond, before)
+    padding = -array.shape[-1] % (16 // array.itemsize)
+    assert np.array_equal(beyond[..., padding:], before[..., padding:])
+
+
+@pytest.mark.parametrize("rows", [lambda base: base[:, :6], lambda base: base[:, :6].copy()[:1]])
+def test_a_store_writes_the_whole_chunk_that_a_row_ends_in_where_the_host_owns_it(rows):
+    base, data = np.zeros((2, 16), np.int32), np.arange(1, 33, dtype=np.int32).reshape(2, 16)
+    array = rows(base)
+    stored(store([0, 0]), TensorMap(array, (2, 16)), data)
+    assert np.array_equal(array, data[: len(array), :6])
+    assert np.array_equal(base, data * (np.arange(16) < 8) * np.shares_memory(array, base))
 
 
 def walk(array, start, lower, upper, steps, count):

@@ -59,6 +59,10 @@ CALLS = {
     "exponents": ("half", "half", ("i64", integers([0, 1, -1, 20, -30, 127]))),
     "zero-widened": ("double", "float"),
     "local-alloca": ("i32", INDEX),
+    "denormal-input": ("float", ("float", floats("f4", [1e-40, -1e-45, 1]))),
+    "stray-ftz": ("float", ("float", floats("f4", [1e-40, -1e-45, 1]))),
+    "odd-load": ("<3 x half>", "ptr %next"),
+    "atomic-loop": ("i32", "ptr %row"),
 }
 # What makes a trigger defined, or lets the host take it.
 EDITS = {
@@ -70,6 +74,7 @@ GLOBALS = {
     "odd-global": ("@g", "i24", 0),
     "half-global": ("@g", "half", 0),
     "packed-global": ("@g", "i16", 0),
+    "circular-global": ("@g", "i32", 2),
     "alias": ("@a", "i32", 0),
     "wide-float-global": ("@g", "i64", 1),
 }
@@ -77,6 +82,7 @@ WORD = np.array([7], np.int32)
 KERNELS = {
     "odd-parameter": ("ptx_kernel void @f(i24 %x", "ptx_kernel void @f(i24 %x, ptr %q", -2, 2**24 - 2),
     "byval-compare": ("", "", 5, 5),
+    "byval-use": ("", "", 5, 5),
     "internal-kernel": ("", "", None, 0),
 }
 OWN_TESTS = "va-arg", "name", "short-signature"

@@ -328,7 +328,7 @@ def test_each_compare_of_bf16_is_listed():
     source = function(
         "bfloat %a, bfloat %b", "i1", *compares, attributes='"denormal-fp-math"="preserve-sign" '
     )
-    assert [one.line for one in explain_ir(source, "sm_90").workarounds] == [2, 3]
+    assert [one.line for one in explain_ir(source, "sm_90").workarounds if one.kind == "bf16-ftz"] == [2, 3]
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,7 @@ def test_only_the_parsers_have_patterns_for_code():
             "select/match",
             "select/mistakes",
         ),
+        *("generate/culprits", "select/nvvm_ir", "validate/names", "validate/operand_types"),
         *("options", "flags/arguments", "select/names", "errata/names", "emulator/instructions/printing"),
     }
     package, users = ROOT / "nvptx_isel", set()

@@ -3,7 +3,7 @@
 import pytest
 from support import EXAMPLES, TESTS
 
-from nvptx_isel import CompileError
+from nvptx_isel import CompileError, compile_ir
 from nvptx_isel.testing import run_filecheck, update_checks
 
 BOTH = """\
@@ -76,3 +76,42 @@ def test_a_file_that_cannot_be_updated_stays_as_it_is(text, tmp_path):
 def test_our_own_are_current(path, tmp_path):
     (tmp_path / "k.ll").write_bytes(path.read_bytes())
     assert not update_checks(tmp_path / "k.ll")
+
+
+RUN = "; RUN: llc < %s -mcpu=sm_90 | FileCheck %s"
+STEP = "define i32 @step(i32 %x) {\n  %y = add i32 %x, 1\n  ret i32 %y\n}\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{RUN}\n" + STEP.replace(", 1", ", 1 ; CHECK: add.s32"),
+        f"{RUN}\n" + STEP.replace("{\n ", "{"),
+        f"{RUN}\n" + STEP.replace("\n}", " } ; CHECK: add.s32"),
+    ],
+)
+def test_checks_beside_code_are_replaced_and_the_code_stays(text, tmp_path):
+    test = tmp_path / "t.ll"
+    test.write_text(text)
+    assert update_checks(test) and run_filecheck(test).passed
+    assert compile_ir(test, "sm_90").ptx == compile_ir(text, "sm_90").ptx
+    assert not update_checks(test)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{RUN}\n\n; CHECK: add.s32\n{STEP}",
+        f"{RUN} --check-prefixes=BOTH,OWN\n{RUN.replace('|', '2>/dev/null |')} --check-prefix=BOTH\n"
+        + STEP.replace("{\n", "{\n; OWN: ld.param\n; BOTH: add.s32\n"),
+        f'{RUN}\ndefine void @f() {{\n  call void asm sideeffect "{{ bra CHECK\n; CHECK: membar.gl\n; }}", ""()\n'
+        "  ret void\n}\n",
+    ],
+)
+def test_an_update_that_would_break_a_passing_test_is_refused(text, tmp_path):
+    test = tmp_path / "t.ll"
+    test.write_text(text)
+    assert run_filecheck(test).passed
+    with pytest.raises(CompileError, match="nothing is changed"):
+        update_checks(test)
+    assert test.read_text() == text

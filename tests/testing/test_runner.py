@@ -42,6 +42,12 @@ def test_run_lines(path):
         ("RUN: nvptx-isel --update-checks %s", ["skipped"]),
         ("RUN: llc < %s | %ptxas-verify -o %S/ran", ["skipped"]),
         ("RUN: llc 'never closed", ["skipped"]),
+        ("RUN: llc < %s -mcpu=sm90", ["failed"]),
+        ("RUN: llc < %s -mcpuu=sm_90", ["failed"]),
+        ("RUN: llc < %s -print-after-all", ["skipped"]),
+        ("RUN: llc < %s | FileCheck %s --check-prefixes=CHECK,HOPER\n; CHECK: ret", ["failed"]),
+        ("RUN: llc < %s | FileCheck %s --implicit-check-not=ret\n; CHECK: .target", ["failed"]),
+        ("RUN: llc < %s | FileCheck %s\n; CHECK: sm_[[#N:]]\n; CHECK: size [[#N-11]]", ["passed"]),
         ("no lines", []),
     ],
 )
@@ -67,6 +73,7 @@ def test_a_failure_shows_the_check_and_the_ptx_near_it(tmp_path):
 
 def test_without_filecheck_the_error_names_the_extra(monkeypatch):
     monkeypatch.setattr(programs, "find_spec", lambda name: None)
+    monkeypatch.setenv("PATH", "")
     with pytest.raises(UsageError, match=r"nvptx-isel\[filecheck\]"):
         run_filecheck(TESTS / "filecheck" / "loads.ll")
 
@@ -101,10 +108,11 @@ def test_no_line_leads_to_another_program(tmp_path):
     dice, started = random.Random(0), set()
     for _ in range(1000):
         for _, line in run_lines("RUN: " + " ".join(dice.choices(words, k=dice.randint(1, 7)))):
-            with suppress(Skipped):
-                for stage in stages(line, tmp_path / "k.ll", tmp_path / "scratch"):
-                    started.add(tuple(programs.command(stage, tmp_path / "scratch")[:4]))
-    assert started == {(sys.executable, "-P", "-m", name) for name in ("nvptx_isel", "filecheck")}
+            with suppress(Skipped, programs.Mistyped):
+                for stage in stages(line, tmp_path / "k.ll", tmp_path, tmp_path / "scratch"):
+                    words_ = programs.command(stage, tmp_path / "scratch")
+                    started.add(words_[3] if words_[0] == sys.executable else os.path.basename(words_[0]))
+    assert started == {"nvptx_isel", "FileCheck"}
 
 
 def test_lit_runs_the_example():

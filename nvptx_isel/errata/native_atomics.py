@@ -1,22 +1,8 @@
-"""What an `atomicrmw` computes, and whether PTX has one instruction for it."""
+"""Whether PTX has one instruction for an `atomicrmw`."""
 
-from ..ir.emitter import Emitter
 from ..ir.instructions import Instruction
-from ..ir.values import Value, zero
 from .subject import Subject
 
-_BINARY = "add", "sub", "and", "or", "xor", "fadd", "fsub"
-_INTRINSICS = {
-    "max": "smax",
-    "min": "smin",
-    "umax": "umax",
-    "umin": "umin",
-    "fmax": "maxnum",
-    "fmin": "minnum",
-    "fmaximum": "maximum",
-    "fminimum": "minimum",
-    "usub_sat": "usub.sat",
-}
 _ATOM_ON_INTEGERS = {
     "xchg": "exch.b",
     "add": "add.u",
@@ -53,21 +39,3 @@ def atom_words(subject: Subject, access: Instruction) -> str | None:
     if operation in _ATOM_ON_INTEGERS and bits in widths:
         return f"{_ATOM_ON_INTEGERS[operation]}{bits}"
     return None
-
-
-def updated(emit: Emitter, operation: str, old: Value, value: Value) -> Value:
-    """What an `atomicrmw` leaves in memory."""
-    if operation in _BINARY:
-        return emit.binary(operation, old, value)
-    if operation in _INTRINSICS:
-        return emit.intrinsic(_INTRINSICS[operation], old, value)
-    if operation == "nand":
-        return emit.binary("xor", emit.binary("and", old, value), -1)
-    if operation == "uinc_wrap":
-        return emit.select(emit.compare("uge", old, value), zero(old.type), emit.binary("add", old, 1))
-    if operation == "udec_wrap":
-        less = emit.binary("sub", old, 1)
-        return emit.select(emit.compare("uge", less, value), value, less)
-    if operation == "usub_cond":
-        return emit.select(emit.compare("uge", old, value), emit.binary("sub", old, value), old)
-    return value
