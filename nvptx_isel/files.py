@@ -115,3 +115,7 @@ def _write_at(file: io.FileIO, offset: int, data: bytes) -> None:
     file.seek(offset)
     while data:
         data = data[file.write(data) :]
+
+
+def is_ptx(file: str) -> bool:
+    return file.lower().endswith(".ptx")

@@ -6,15 +6,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .diagnostics import CompileError, Diagnostic
-from .generate.finish import finish
-from .generate.link import verify
-from .generate.prepare import portable_ir, prepare
-from .generate.work import Work
 from .hazards.alignments import align_shared
 from .hazards.module import Hazards
 from .inputs import Input
 from .ir.module import Module
-from .lower.module import lower
 from .options import Options
 from .select.generic import missing_math, undefined_calls
 from .select.mistakes import name_errors
@@ -36,6 +31,11 @@ class Outcome(NamedTuple):
 
 
 def compile_module(module: Module, options: Options) -> Outcome:
+    # A check does without these.
+    from .generate.finish import finish
+    from .generate.prepare import prepare
+    from .generate.work import Work
+
     selected = select(module, options)
     hazards = Hazards(selected, options)
     with _valid(selected, hazards, options) as target:
@@ -52,6 +52,8 @@ def compile_module(module: Module, options: Options) -> Outcome:
 
 
 def lower_module(module: Module, options: Options) -> Outcome:
+    from .generate.prepare import portable_ir
+
     selected = select(module, options)
     hazards = Hazards(selected, options)
     with _valid(selected, hazards, options) as target:
@@ -65,6 +67,9 @@ def check_module(module: Module, options: Options) -> Outcome:
     found = _concluded(module, options, findings(selected, Hazards(selected, options), options))
     assert selected.target, "a missing target is an error"
     if any(function.body.has_opaque for function in module.functions):
+        from .generate.link import verify
+        from .lower.module import lower
+
         verify(module, lower(selected.units[0], options, ""), options)  # Only LLVM can say if that is IR.
     return Outcome(selected, selected.target, selected.version, found)
 

@@ -32,12 +32,23 @@ def is_to_a_slot(function: Function, pointer: Value) -> bool:
     return bool(made and made.opcode == "alloca")
 
 
+def users_of_derived(body: Body, names: list[str], opcodes: tuple[str, ...]) -> list[Instruction]:
+    """Those of some values, and of each value that instructions with some opcodes derive from them."""
+    found: dict[Instruction, None] = {}
+    waiting = list(names)
+    while waiting:
+        for user in body.users(waiting.pop()):
+            if user not in found and user.opcode in opcodes:
+                waiting.append(user.name)
+            found[user] = None
+    return list(found)
+
+
 def may_be_to_slots(module: Module) -> set[Named]:
     """The values that a slot may flow to: through arithmetic, calls, results and memory."""
     waiting = [(function, slot.name) for function, slot in module.instructions("alloca")]
     for function in module.functions:
-        pairs = zip(function.arguments, function.parameters, strict=False)
-        waiting += ((function, parameter.text) for argument, parameter in pairs if argument.by_value)
+        waiting += ((function, parameter.text) for parameter in function.byval_parameters)
     found, is_in_memory = set(waiting), False
     while waiting:
         function, name = waiting.pop()

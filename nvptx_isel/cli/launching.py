@@ -13,12 +13,11 @@ from ..emulator.base.arrays import Array
 from ..emulator.host.comparing import are_close
 from ..emulator.host.launch_file import BUDGET_KEYS, LAUNCH_KEYS, LaunchFile, NamedArray
 from ..emulator.running import KernelFault, Program, Request, Settings, carry_out, load, parameter_types
-from ..files import STANDARD, write
+from ..files import STANDARD, is_ptx, write
 from ..flags.arguments import Arguments, also_read
 from ..inputs import Input
 from ..options import Options
 from . import outputs
-from .ptx_files import is_ptx
 from .reporter import Reporter
 
 

@@ -7,10 +7,6 @@ from ..ptx.module import Module
 from ..validate.module import Mistake, mistakes
 
 
-def is_ptx(file: str) -> bool:
-    return file.lower().endswith(".ptx")
-
-
 def check_ptx(file: str, cpu: str | None) -> tuple[Diagnostic, ...]:
     data = read_file(file, file)
     if len(data) > MAX_INPUT_BYTES:

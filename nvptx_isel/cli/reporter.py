@@ -1,6 +1,5 @@
 """Print diagnostics, and progress, to standard error."""
 
-import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +17,8 @@ JSON_VERSION = 1
 
 
 def as_json(**members: object) -> str:
+    import json  # Most commands print none.
+
     return json.dumps({"version": JSON_VERSION, **members}, default=asdict, indent=2) + "\n"
 
 

@@ -5,16 +5,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..backend.ptxas import assemble
 from ..diagnostics import CompileError, Diagnostic, UsageError, about_file, usage_error
-from ..files import STANDARD, write
+from ..files import STANDARD, is_ptx, write
 from ..flags.arguments import Arguments, also_read, expand_files, help_text, parse, read_options, wants_json
 from ..inputs import Input, read_file, read_input
 from ..options import Options
 from ..pipeline import Outcome, check_module, compile_module, lower_module, upgrade_module
 from ..version import VERSION
-from . import dependencies, outputs, trees
-from .ptx_files import check_ptx, is_ptx
+from . import dependencies, outputs
 from .reporter import Reporter
 
 _MOST_JOBS = 256
@@ -45,7 +43,9 @@ def run(argv: Sequence[str]) -> int:
             report_tables(arguments, options.model)
             status = 0
         elif arguments.upgrade:
-            status = trees.upgrade(arguments, options, reporter)
+            from .trees import upgrade
+
+            status = upgrade(arguments, options, reporter)
         elif arguments.test or arguments.update_checks:
             from .tests import run_tests, update_tests  # This loads the test runner.
 
@@ -106,6 +106,8 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
                     raise CompileError(
                         about_file(file, "syntax", "this is PTX, which --check and --run take")
                     )
+                from .ptx_files import check_ptx
+
                 diagnostics = check_ptx(file, options.cpu)
                 return _Outcome(diagnostics, bool(diagnostics))
             source = _read(file, options)
@@ -156,6 +158,8 @@ def _produce(source: Input, arguments: Arguments, options: Options) -> tuple[byt
 def _assemble(
     outcome: Outcome, arguments: Arguments, options: Options
 ) -> tuple[bytes, tuple[Diagnostic, ...]]:
+    from ..backend.ptxas import assemble
+
     cpu, name = outcome.target.name, outcome.selected.module.name
     words = [word for option in arguments.ptxas_options for word in re.split(r",(?=-)|\s+", option) if word]
     try:

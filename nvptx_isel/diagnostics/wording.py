@@ -1,7 +1,6 @@
 """Pieces of messages."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 
 def printable(text: str) -> str:
@@ -11,9 +10,15 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
 
 
+def nearest(word: str, choices: Iterable[str], count: int) -> list[str]:
+    from difflib import get_close_matches  # Only a mistake needs it.
+
+    return get_close_matches(word[:200], list(choices), count)
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> list[str]:
     """A help line with the nearest choice, if one is near."""
-    return [f"did you mean {near}?" for near in get_close_matches(word[:200], list(choices), 1)]
+    return [f"did you mean {near}?" for near in nearest(word, choices, 1)]
 
 
 def listed(words: Iterable[str], joint: str = "and") -> str:

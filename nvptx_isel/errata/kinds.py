@@ -1,117 +1,79 @@
-"""Every workaround, in the order in which they are applied."""
+"""Every workaround, in the order in which they are applied, with what a module must have to need it.
 
-from collections.abc import Mapping, Sequence
+A kind's file has its name, and is imported when a module first needs it.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import import_module
 from typing import NamedTuple
 
 from ..analysis.module import Analysis
 from ..ir.module import Module
 from ..ir.source import Edit, Span
+from ..lower.floats import MODE_ATTRIBUTES
 from ..tables.rules import Target
-from . import (
-    alias,
-    atomic_loop,
-    atomic_order,
-    atomic_vector,
-    bf16_ftz,
-    byval_compare,
-    byval_use,
-    canonicalize,
-    circular_global,
-    cluster_scope,
-    computed_handle,
-    denormal_input,
-    empty_parameter,
-    event_mask,
-    exponents,
-    float_to_i1,
-    frem,
-    half_global,
-    i1_to_bf16,
-    i128,
-    internal_kernel,
-    local_alloca,
-    names,
-    narrow_address,
-    odd_global,
-    odd_load,
-    odd_parameter,
-    odd_signature,
-    odd_store,
-    offset,
-    overlap,
-    packed_global,
-    packed_pair,
-    padded_vector,
-    powi,
-    rounding,
-    shift_guard,
-    shl_nsw,
-    short_byval,
-    short_signature,
-    singlethread,
-    stack_atomic,
-    stray_ftz,
-    stride,
-    va_arg,
-    wide_float_global,
-    zero_clamp,
-    zero_widened,
-)
 from .subject import Subject, Workaround
 
-KINDS = {
-    "alias": alias.WORKAROUND,
-    "name": names.WORKAROUND,
-    "narrow-address": narrow_address.WORKAROUND,
-    "wide-float-global": wide_float_global.WORKAROUND,
-    "half-global": half_global.WORKAROUND,
-    "odd-global": odd_global.WORKAROUND,
-    "packed-global": packed_global.WORKAROUND,
-    "padded-vector": padded_vector.WORKAROUND,
-    "circular-global": circular_global.WORKAROUND,
-    "denormal-input": denormal_input.WORKAROUND,
-    "stray-ftz": stray_ftz.WORKAROUND,
-    "empty-parameter": empty_parameter.WORKAROUND,
-    "short-byval": short_byval.WORKAROUND,
-    "short-signature": short_signature.WORKAROUND,
-    "odd-signature": odd_signature.WORKAROUND,
-    "odd-parameter": odd_parameter.WORKAROUND,
-    "byval-compare": byval_compare.WORKAROUND,
-    "local-alloca": local_alloca.WORKAROUND,
-    "va-arg": va_arg.WORKAROUND,
-    "overlap": overlap.WORKAROUND,
-    "odd-store": odd_store.WORKAROUND,
-    "odd-load": odd_load.WORKAROUND,
-    "atomic-vector": atomic_vector.WORKAROUND,
-    "canonicalize": canonicalize.WORKAROUND,
-    "packed-pair": packed_pair.WORKAROUND,
-    "computed-handle": computed_handle.WORKAROUND,
-    "event-mask": event_mask.WORKAROUND,
-    "stack-atomic": stack_atomic.WORKAROUND,
-    "byval-use": byval_use.WORKAROUND,
-    "frem": frem.WORKAROUND,
-    "powi": powi.WORKAROUND,
-    "exponents": exponents.WORKAROUND,
-    "rounding": rounding.WORKAROUND,
-    "float-to-i1": float_to_i1.WORKAROUND,
-    "i1-to-bf16": i1_to_bf16.WORKAROUND,
-    "i128": i128.WORKAROUND,
-    "singlethread": singlethread.WORKAROUND,
-    "cluster-scope": cluster_scope.WORKAROUND,
-    "atomic-loop": atomic_loop.WORKAROUND,
-    "internal-kernel": internal_kernel.WORKAROUND,
-    "zero-clamp": zero_clamp.WORKAROUND,
-    "shift-guard": shift_guard.WORKAROUND,
-    "shl-nsw": shl_nsw.WORKAROUND,
-    "stride": stride.WORKAROUND,
-    "offset": offset.WORKAROUND,
-    "bf16-ftz": bf16_ftz.WORKAROUND,
-    "atomic-order": atomic_order.WORKAROUND,
+# Any one sign will do: an opcode, the start of an intrinsic's name up to a dot, or a trait of `_traits`.
+_ATOMICS = "atomicrmw", "cmpxchg", "load atomic", "store atomic"
+_FROM_FLOATS = "fptosi", "fptoui", "@llvm.fptosi", "@llvm.fptoui"
+_HANDLES = tuple(f"@llvm.nvvm.{name}" for name in ("suld", "sust", "suq", "tex", "tld4", "txq"))
+_ROUNDINGS = "@llvm.lround", "@llvm.llround", "@llvm.lrint", "@llvm.llrint", "@llvm.modf"
+
+KINDS: dict[str, tuple[str, ...]] = {
+    "alias": ("an alias",),
+    "name": ("any module",),
+    "narrow-address": ("an initialiser",),
+    "wide-float-global": ("wide floats",),
+    "half-global": ("an initialiser",),
+    "odd-global": ("odd types",),
+    "packed-global": ("odd types",),
+    "padded-vector": ("odd lanes",),
+    "circular-global": ("an initialiser",),
+    "denormal-input": ("a denormal mode",),
+    "stray-ftz": ("a denormal mode",),
+    "empty-parameter": ("any module",),
+    "short-byval": ("short pointers",),
+    "short-signature": ("short pointers",),
+    "odd-signature": ("odd types",),
+    "odd-parameter": ("odd types",),
+    "byval-compare": ("a byval parameter",),
+    "local-alloca": ("alloca",),
+    "va-arg": ("va_arg",),
+    "overlap": ("load",),
+    "odd-store": ("odd types",),
+    "odd-load": ("odd lanes",),
+    "atomic-vector": ("load atomic", "store atomic"),
+    "canonicalize": ("@llvm.canonicalize",),
+    "packed-pair": ("@llvm.bswap", "@llvm.clmul", "@llvm.canonicalize", "@llvm.is.fpclass"),
+    "computed-handle": _HANDLES,
+    "event-mask": ("@llvm.nvvm.pm",),
+    "stack-atomic": _ATOMICS,
+    "byval-use": ("a byval parameter",),
+    "frem": ("frem",),
+    "powi": ("@llvm.powi",),
+    "exponents": ("@llvm.ldexp", "@llvm.frexp"),
+    "rounding": _ROUNDINGS,
+    "float-to-i1": _FROM_FLOATS,
+    "i1-to-bf16": ("sitofp",),
+    "i128": ("sitofp", "uitofp", *_FROM_FLOATS),
+    "singlethread": (*_ATOMICS, "fence"),
+    "cluster-scope": (*_ATOMICS, "fence"),
+    "atomic-loop": ("atomicrmw", "cmpxchg"),
+    "internal-kernel": ("a local function",),
+    "zero-clamp": ("select",),
+    "shift-guard": ("shl", "lshr", "ashr"),
+    "shl-nsw": ("shl",),
+    "stride": ("portable",),
+    "offset": ("portable",),
+    "bf16-ftz": ("a denormal mode",),
+    "atomic-order": _ATOMICS,
 }
-KINDS_OF_THE_OPTIMISER = {"zero-widened": zero_widened.WORKAROUND}
+KINDS_OF_THE_OPTIMISER: dict[str, tuple[str, ...]] = {"zero-widened": ("fpext",)}
 """These mend the optimiser itself, so they come before it."""
 
-SETTINGS = {name: value for workaround in KINDS.values() for name, value in workaround.settings.items()}
+SETTINGS = {"opt-disable": "slsr", "disable-separate-const-offset-from-gep": "1"}
+"""Options of LLVM that every module gets. They stand for `stride` and `offset` in our own worker."""
 
 
 class Mended(NamedTuple):
@@ -119,10 +81,47 @@ class Mended(NamedTuple):
     edits: list[Edit]
     """What is still to be done to that module."""
     applied: list[tuple[str, Span]]
+    consulted: list[str]
+    """The kinds whose signs the module has."""
 
     @property
     def module(self) -> Module:
         return self.analysis.module
+
+
+def _workaround(kind: str) -> Workaround:
+    workaround: Workaround = import_module(f".{kind.replace('-', '_')}", __package__).WORKAROUND
+    return workaround
+
+
+def _traits(subject: Subject) -> dict[str, bool]:
+    module = subject.module
+    functions = module.functions
+    initialisers = (variable.initialiser for variable in module.variables.values())
+    attributes = (attribute for function in functions for attribute in module.attributes(function))
+    return {
+        "any module": True,
+        "portable": subject.is_portable,
+        "short pointers": subject.short_ptr,
+        "an alias": bool(module.aliases),
+        "an initialiser": any(one and one.kind not in ("zero", "undefined") for one in initialisers),
+        "a local function": any(function.is_local for function in functions),
+        "a byval parameter": any(one.by_value for function in functions for one in function.arguments),
+        "a denormal mode": any(attribute.name in MODE_ATTRIBUTES for attribute in attributes),
+        "odd types": module.may_have_odd_types,
+        "odd lanes": module.may_have_odd_lanes,
+        "wide floats": module.may_have_wide_floats,
+    }
+
+
+def _signs(subject: Subject) -> set[str]:
+    signs = {trait for trait, holds in _traits(subject).items() if holds}
+    signs.update(subject.module.opcodes)
+    for callee in subject.module.callers:
+        if isinstance(callee, str) and callee.startswith("@llvm."):
+            words = callee.split(".")
+            signs.update(".".join(words[:count]) for count in (2, 3))
+    return signs
 
 
 def work_around(
@@ -130,16 +129,24 @@ def work_around(
     pending: Sequence[Edit],
     target: Target,
     is_portable: bool,
-    kinds: Mapping[str, Workaround] = KINDS,
+    kinds: Mapping[str, tuple[str, ...]] = KINDS,
 ) -> Mended:
     """`pending` are edits of earlier phases. Most modules have no rare trigger, and are not parsed again."""
-    subject, edits, applied = Subject(analysis, target, is_portable), list(pending), list[tuple[str, Span]]()
+    subject = Subject(analysis, target, is_portable)
+    signs = _signs(subject)
+    edits = list(pending)
+    applied = list[tuple[str, Span]]()
+    consulted = []
 
     def after(edits: list[Edit]) -> tuple[Analysis, Subject]:
         new = Analysis(subject.module.edited(edits), subject.short_ptr)
         return new, Subject(new, target, is_portable)
 
-    for kind, workaround in kinds.items():
+    for kind, needed in kinds.items():
+        if signs.isdisjoint(needed):
+            continue
+        consulted.append(kind)
+        workaround = _workaround(kind)
         repairs = list(workaround.find(subject))
         is_made_now = not workaround.is_last and any(repair.edits for repair in repairs)
         if is_made_now and edits:
@@ -149,11 +156,12 @@ def work_around(
         edits += (edit for repair in repairs for edit in repair.edits)
         if is_made_now:
             (analysis, subject), edits = after(edits), []
-    return Mended(analysis, edits, applied)
+            signs = _signs(subject)
+    return Mended(analysis, edits, applied, consulted)
 
 
-def patched(ptx: str) -> str:
-    for workaround in KINDS.values():
+def patched(ptx: str, kinds: Iterable[str]) -> str:
+    for workaround in map(_workaround, kinds):
         if workaround.patch:
             ptx = workaround.patch(ptx)
     return ptx

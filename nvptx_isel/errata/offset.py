@@ -13,4 +13,4 @@ def find(subject: Subject) -> Iterator[Repair]:
             yield from hide(subject, function.body, cast, 0, "nsw" if cast.opcode == "sext" else "nuw")
 
 
-WORKAROUND = Workaround(find, is_last=True, settings={"disable-separate-const-offset-from-gep": "1"})
+WORKAROUND = Workaround(find, is_last=True)

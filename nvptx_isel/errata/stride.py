@@ -17,4 +17,4 @@ def find(subject: Subject) -> Iterator[Repair]:
                 yield from hide(subject, function.body, address, position, "nsw")
 
 
-WORKAROUND = Workaround(find, is_last=True, settings={"opt-disable": "slsr"})
+WORKAROUND = Workaround(find, is_last=True)

@@ -1,6 +1,6 @@
 """What every workaround is given, and what it gives back."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..analysis.module import Analysis
@@ -64,7 +64,5 @@ class Workaround(NamedTuple):
     find: Callable[[Subject], Iterator[Repair]]
     is_last: bool = False
     """Whether no other workaround need see its edits. Such edits are made in one go, at the end."""
-    settings: Mapping[str, str] = {}
-    """Options of LLVM, which every module gets."""
     patch: Callable[[str], str] | None = None
     """A change to the PTX."""

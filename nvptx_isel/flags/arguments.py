@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, NoReturn
 
-from ..backend.toolkit import find_libdevice, find_ptxas
 from ..diagnostics import did_you_mean, usage_error
 from ..limits import MAX_TABLE_BYTES
 from ..options import WARNINGS, Options, read_version, read_warnings
@@ -226,6 +225,10 @@ def read_options(arguments: Arguments) -> Options:
 
 def also_read(arguments: Arguments, options: Options) -> list[str]:
     """The files that the command reads beside its inputs."""
+    if not arguments.link and arguments.emit != "cubin":
+        return [*arguments.option_files, *options.model.files]
+    from ..backend.toolkit import find_libdevice, find_ptxas
+
     libraries = [find_libdevice() if name == "libdevice" else name for name in arguments.link]
     assembler = (arguments.ptxas or find_ptxas()) if arguments.emit == "cubin" else None
     files = [*arguments.option_files, *libraries, *options.model.files, assembler]

@@ -12,7 +12,6 @@ from ..ptx.spelling import respelled, terse
 from ..select.demands import full_debug_span
 from ..tables.rules import version_text
 from .leftovers import checked_version
-from .recover import recover
 from .work import Work
 
 
@@ -27,8 +26,10 @@ def finish(work: Work, reply: Reply) -> Finished:
     """Raises `CompileError` if LLVM failed, or if its PTX has something that ptxas is known to refuse."""
     version = work.prepared.version
     if reply.status != "ok":
+        from .recover import recover  # Most compilations never need it.
+
         version, reply = recover(work, reply)
-    module = Module(write_hints(patched(reply.text)))
+    module = Module(write_hints(patched(reply.text, work.prepared.consulted)))
     version = checked_version(work, module, version)
     options = [word.strip() for word in module.settings["target"].split(",")[1:]]
     if not any(full_debug_span(unit.module) for unit in work.selected.units):

@@ -7,7 +7,6 @@ from ..select.generic import LINK_ADVICE, missing_math, undefined_calls
 from ..tables import words
 from ..tables.availability import absent, too_old
 from ..tables.rules import lowest_ptx
-from .failures import unknown_intrinsics
 from .work import Work
 
 
@@ -26,6 +25,10 @@ def checked_version(work: Work, ptx: Module, version: int) -> int:
 
 def _undefined(work: Work, names: list[str]) -> list[Diagnostic]:
     """LLVM prints an intrinsic that it does not know as an external function."""
+    if not names:
+        return []
+    from .failures import unknown_intrinsics  # Most compilations never need it.
+
     module = work.selected.module
     errors = unknown_intrinsics(module, [name for name in names if name.startswith("llvm.")], work.options)
     if missing := {name for name in names if name.startswith("__nv_")}:

@@ -15,7 +15,6 @@ from ..ptx.marks import OURS
 from ..select.impossible import impossible
 from ..select.target import Selected
 from ..tables.rules import Target
-from .link import link, verify
 
 
 class Prepared(NamedTuple):
@@ -24,6 +23,8 @@ class Prepared(NamedTuple):
     notes: list[Diagnostic]
     applied: list[tuple[str, Span]]
     """The kind of each workaround, and its trigger."""
+    consulted: list[str]
+    """The kinds that may have to change the PTX."""
 
 
 def prepare(selected: Selected, target: Target, options: Options, more: Sequence[Edit]) -> Prepared:
@@ -31,11 +32,15 @@ def prepare(selected: Selected, target: Target, options: Options, more: Sequence
     mended = _mended(selected, target, options, more, OURS)
     hinted = mark_hints(mended.analysis, target, selected.version, bool(options.version))
     edits = [*mended.edits, *hinted.marks, *contracted(mended.module, options)]
-    return Prepared(mended.module.printed(edits), hinted.version, hinted.notes, mended.applied)
+    return Prepared(
+        mended.module.printed(edits), hinted.version, hinted.notes, mended.applied, mended.consulted
+    )
 
 
 def portable_ir(selected: Selected, target: Target, options: Options, more: Sequence[Edit]) -> str:
     """For a front end's own LLVM 22."""
+    from .link import verify
+
     unit = selected.units[0]
     verify(unit.module, lower(unit, options, OURS), options)  # Only this one shows LLVM the dropped operands.
     mended = _mended(selected, target, options, more, "")
@@ -52,6 +57,8 @@ def _mended(selected: Selected, target: Target, options: Options, more: Sequence
                 Analysis(unit.module.edited(edits), selected.short_ptr), [], target, is_portable
             )
         return work_around(unit.analysis, edits, target, is_portable)
+    from .link import link
+
     linked = Analysis(link(selected, more, target, options, mark), selected.short_ptr)
     if options.optimize and (errors := impossible(linked, linked.module.functions)):
         raise CompileError(*impossible(unit.analysis, unit.module.functions) or errors)

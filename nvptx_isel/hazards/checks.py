@@ -10,6 +10,7 @@ from ..analysis.module import Analysis
 from ..analysis.places import Alternatives, Root
 from ..ir.entities import Function
 from ..ir.types import LOCAL, SHARED
+from ..ir.values import Value
 from ..select.matches import Use
 from ..select.units import Unit
 from ..tables.availability import alternative
@@ -54,7 +55,15 @@ class Checks:
         self._target = target
         self._uses = uses
         self._raised = raised
+        self._unknown: dict[Function, frozenset[Value]] = {}
         self._of_addresses: dict[tuple[str, Function, Given, int], Finding | None] = {}
+
+    def unknown(self, function: Function) -> frozenset[Value]:
+        """The parameters of which the IR says nothing but their types."""
+        if function not in self._unknown:
+            pairs = zip(function.parameters, function.arguments, strict=False)
+            self._unknown[function] = frozenset(value for value, argument in pairs if not argument.attributes)
+        return self._unknown[function]
 
     def find(self, check: str, use: Use, slot: int, limit: int) -> Finding | None:
         if check not in _OF_THE_ADDRESS:
@@ -200,6 +209,17 @@ CHECKS: dict[str, Callable[[Checks, Site], Finding | None]] = {
     "slow-cluster-load": Checks._slow_cluster_load,
     "slow-multicast": Checks._slow_multicast,
 }
+OF_THE_VALUE = frozenset(
+    [
+        "misaligned",
+        "copy-size",
+        "operand-range",
+        "override-coordinate",
+        "negative-coordinate",
+        "multicast-mask",
+    ]
+)
+"""Checks that have nothing to say of an unknown value."""
 OF_THE_FORM = "slow-cluster-load", "slow-multicast"
 """Checks of the whole instruction, which only point at an operand."""
 

@@ -8,7 +8,7 @@ from ..select.matches import Match, Use
 from ..select.units import Unit
 from ..tables.forms import Form
 from ..tables.rules import Hazard, Target, fill
-from .checks import OF_THE_FORM, Checks, Finding
+from .checks import OF_THE_FORM, OF_THE_VALUE, Checks, Finding
 from .rules import Rule, copies, rules_for
 
 
@@ -33,10 +33,13 @@ def _findings(
 ) -> Iterator[tuple[Hazard, int, Finding]]:
     """The first rule that fires on an operand silences the rest."""
     silenced = set()
+    unknown = checks.unknown(use.function) if isinstance(use, Match) else frozenset()
     for hazard, slots, limit in rules:
         if hazard.check in ignored:
             continue
         for slot in slots:
+            if use.operands[slot] in unknown and hazard.check in OF_THE_VALUE:
+                continue
             if slot not in silenced and (finding := checks.find(hazard.check, use, slot, limit)):
                 if hazard.check not in OF_THE_FORM:
                     silenced.add(slot)

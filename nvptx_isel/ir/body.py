@@ -19,6 +19,8 @@ Callee = str | InlineAsm
 """The name of a function or of a pointer, or inline asm."""
 
 _LOCAL = re.compile(r"%[-\w.$]+", re.A)
+_MOST_SEARCHES = 40
+"""After so many questions about users, an index of every name is quicker than a search for each."""
 
 
 class Block(NamedTuple):
@@ -34,6 +36,7 @@ class Body:
         self.blocks: list[Block] = []
         self.has_opaque = False
         self._source = source
+        self._searches = 0
         self._read = read
         self._entries: list[Instruction | re.Match[str]] = []
         self._by_name: dict[str, int] = {}
@@ -135,8 +138,29 @@ class Body:
 
     def users(self, name: str) -> list[Instruction]:
         """The instructions that have a value among their operands."""
-        candidates = self._known(self._mentions.get(name, ()))
+        self._searches += 1
+        is_worth_an_index = self._searches > _MOST_SEARCHES or self._has_quoted_names
+        candidates = self._known(self._mentions.get(name, ()) if is_worth_an_index else self._spelling(name))
         return [one for one in candidates if any(operand.text == name for operand in one.operands)]
+
+    @cached_property
+    def _extent(self) -> tuple[int, int]:
+        return _start(self._entries[0]), self[len(self) - 1].end
+
+    @cached_property
+    def _has_quoted_names(self) -> bool:
+        return self._source.text.find('%"', *self._extent) >= 0
+
+    def _spelling(self, name: str) -> list[int]:
+        """The instructions whose text has a name."""
+        text = self._source.text
+        start, end = self._extent
+        indexes = []
+        while (start := text.find(name, start, end) + 1) > 0:
+            found = _LOCAL.match(text, start - 1)
+            if found and found[0] == name:
+                indexes.append(bisect_right(self._entries, start, key=_start) - 1)
+        return list(dict.fromkeys(indexes))
 
     def block_number(self, instruction: Instruction) -> int:
         return bisect_right(self.blocks, instruction.index, key=lambda block: block.first) - 1

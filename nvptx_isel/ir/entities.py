@@ -96,6 +96,11 @@ class Function(Symbol):
     def is_variadic(self) -> bool:
         return bool(self.arguments) and self.arguments[-1].value.type == MORE
 
+    @property
+    def byval_parameters(self) -> list[Value]:
+        pairs = zip(self.arguments, self.parameters, strict=False)
+        return [parameter for argument, parameter in pairs if argument.by_value]
+
     def argument_places(self) -> list[Place]:
         return argument_places(self.opening_span, self.arguments)
 

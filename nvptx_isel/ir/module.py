@@ -38,7 +38,7 @@ _KERNEL_CONVENTIONS = {("ptx_kernel", ""), ("cc", "71"), ("cc71", "")}
 _MOST_FRAMES = 200
 _INTRINSICS = "@llvm.", '@"llvm.'
 _ODD_TYPE = re.compile(r"i(?<![\w%.@$]i)(?!(?:1|8|16|32|64|128)\b)\d|i1(?![ \d,)])|i1 [\s;/>]")
-_ODD_LANES = re.compile(r"<(?!(?:1|2|4|8|16|32) x )")
+_ODD_LANES = re.compile(r"<(?!(?:1|2|4|8|16|32|64) x |[a-z{])")
 _WIDE_FLOAT = re.compile(r"fp(?:80|128)")
 _RARE_SPACE = re.compile(r"addrspace(?!cast|\([013]\))")
 _PARAMETER_SPACE = re.compile(r"addrspace(?!cast|\(\d\))")
@@ -188,6 +188,10 @@ class Module:
 
     def atomic_accesses(self) -> Iterator[tuple[Function, Instruction]]:
         return self.instructions("atomicrmw", "cmpxchg", "load atomic", "store atomic")
+
+    @property
+    def opcodes(self) -> Iterable[str]:
+        return self._having.keys()
 
     @cached_property
     def _having(self) -> dict[str, list[Function]]:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 
@@ -17,7 +18,8 @@ class Source:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(line_end.end() for line_end in re.finditer(r"\r\n?|\n", self.text))]
+        with_one_ending = self.text.replace("\r\n", " \n").replace("\r", "\n")
+        return [0, *accumulate(len(line) + 1 for line in with_one_ending.split("\n")[:-1])]
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and the column of an offset."""

@@ -32,7 +32,7 @@ class Operands(NamedTuple):
         return _NAME.findall(" ".join(self.values))
 
     def identifiers(self) -> list[str]:
-        """The names of registers, variables and labels: no number, and no component such as the x of `%tid.x`."""
+        """The names of registers, variables and labels: no number, nor the x of `%tid.x`."""
         return _IDENTIFIER.findall(",".join(self.values))
 
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..analysis.module import Analysis
+from ..analysis.slots import users_of_derived
 from ..diagnostics import Diagnostic
 from ..ir.body import Body
 from ..ir.entities import Function
@@ -17,6 +18,8 @@ from ..ir.values import Value, string_bytes
 from .demands import pointer_uses
 
 _SPACES = GENERIC, GLOBAL, SHARED, CONSTANT, LOCAL, CLUSTER, PARAMETER
+_DERIVE = "getelementptr", "bitcast", "addrspacecast"
+_WRITES = "store", "atomicrmw", "cmpxchg", "va_arg"
 _MOVES = """
     load store select phi bitcast freeze fneg ret
     insertvalue extractvalue insertelement extractelement shufflevector
@@ -52,6 +55,7 @@ def impossible(analysis: Analysis, functions: Sequence[Function]) -> list[Diagno
         problems += _lacking(function.body)
         problems += _odd_arguments(function.body, module)
         problems += _stack_slots(function.body)
+        problems += _grid_constants(function)
         if module.may_have_rare_spaces:
             problems += _spaces(function.body)
         if module.may_have_wide_floats:
@@ -146,6 +150,21 @@ def _stack_slots(body: Body) -> Iterator[Problem]:
     for slot in body.having("alloca"):
         if slot.type.space not in (GENERIC, LOCAL):
             yield Problem(slot.opcode_span, "the stack is in address space 0 or 5", "use a global variable")
+
+
+def _grid_constants(function: Function) -> Iterator[Problem]:
+    names = [
+        parameter.text
+        for parameter, argument in zip(function.parameters, function.arguments, strict=False)
+        if '"nvvm.grid_constant"' in argument.attributes
+    ]
+    users = users_of_derived(function.body, names, _DERIVE) if names else []
+    pointers = {*names, *(user.name for user in users if user.opcode in _DERIVE)}
+    for user in users:
+        is_a_fill = isinstance(user, Call) and user.callee.startswith("@llvm.mem")
+        if (is_a_fill or user.opcode in _WRITES) and user.pointer.text in pointers:
+            message = "a grid_constant parameter cannot be written"
+            yield Problem(user.opcode_span, message, "copy it to the stack, or drop the attribute")
 
 
 def _spaces(body: Body) -> Iterator[Problem]:

@@ -1,13 +1,18 @@
 """Read table files, and lay those of one directory over those of another."""
 
+import marshal
 import os
-import tomllib
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from ..cache import cache_folder
+from ..diagnostics import CompileError
+from ..files import write
 from ..limits import MAX_TABLE_BYTES
 from .node import Node, table_error
 from .rules import Origin
@@ -41,6 +46,8 @@ def table_files(folder: str) -> list[str]:
 
 
 def read_file(path: str, shown_as: str) -> Node:
+    import tomllib  # A warm start does without it.
+
     origin = Origin(shown_as, "")
     try:
         with open(path, encoding="utf-8-sig") as file:
@@ -60,7 +67,18 @@ def read_file(path: str, shown_as: str) -> Node:
 
 @cache
 def built_in_file(name: str) -> Node:
-    return read_file(os.path.join(_HOME, name), name)
+    """Parsing TOML is slow, so what a file says is cached, with its text and under that text's checksum."""
+    path = os.path.join(_HOME, name)
+    text = Path(path).read_bytes()
+    entry = os.path.join(cache_folder(), "tables", f"{zlib.crc32(text):08x}")
+    with suppress(OSError, EOFError, ValueError, TypeError):
+        cached_text, value = marshal.loads(Path(entry).read_bytes())
+        if cached_text == text:
+            return Node(value, name)
+    root = read_file(path, name)
+    with suppress(CompileError):
+        write(entry, marshal.dumps((text, root.value)), make_folder=True)  # type: ignore[arg-type]
+    return root
 
 
 def built_in_texts() -> list[bytes]:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, partial
-from hashlib import sha256
 
 from ..diagnostics import did_you_mean, usage_error
 from ..version import VERSION
@@ -20,7 +19,6 @@ from .files import (
 )
 from .model import FamilyRow, Group, Index, Model, Part
 from .node import Node
-from .prove import prove_user_tables
 from .rules import Family, Feature, Hazard, Target
 
 Layers = Sequence[Sequence[Node]]
@@ -168,11 +166,15 @@ class Tables:
         roots = [root for kind in KINDS for files in layers[kind] for root in files]
         self._model = _build(layers) if roots else built_in()
         if roots:
+            from .prove import prove_user_tables  # Only users' tables are proved as they load.
+
             self._model.warnings = version1.excused(prove_user_tables(self._model, built_in()), roots)
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal for tables that say the same in the same release, wherever their files are."""
+        from hashlib import sha256  # A start does without it.
+
         said = {kind: [[root.value for root in files] for files in self._layers[kind]] for kind in KINDS}
         return sha256(repr([VERSION, built_in_texts(), said]).encode()).hexdigest()
 

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from difflib import get_close_matches
 from functools import cached_property
 from typing import NamedTuple
 
 from ..diagnostics import Diagnostic
+from ..diagnostics.wording import nearest
 from .forms import Form
 from .rules import Facts, Family, Feature, Hazard, Legacy, Respelling, Target
 from .signatures import (
@@ -233,7 +233,7 @@ class Model:
         near = sorted(
             (other for other in distances if distances[other] <= least + 1), key=distances.__getitem__
         )
-        return get_close_matches(name[:200], near[:200], 3)
+        return nearest(name, near[:200], 3)
 
     def form(self, signature: Signature, immediates: tuple[int, ...]) -> Form:
         key = signature, immediates

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..diagnostics import CompileError, about_file
-from ..errata.names import respelt
+from ..errata.name import respelt
 from ..files import write
 from ..inputs import read_file, read_input
 from ..ir.entities import Function

@@ -38,9 +38,9 @@ _OPERANDS = {
     "st": "- T+ -? -?",
     "atom": "T - T -? -?",
     "red": "- T -? -?",
-    "shfl": "T T b32 b32 b32?",
-    "vote": "T pred b32?",
-    "redux": "T T b32",
+    "shfl": "T T b32 b32 u32?",
+    "vote": "T pred u32?",
+    "redux": "T T u32",
     "activemask": "T",
 }
 _OF_ONE_TYPE = {name: operands.split() for names, operands in _OPERANDS.items() for name in names.split()}

@@ -12,7 +12,8 @@ from nvptx_isel.emulator import run
 
 
 def keeper(type_):
-    source = f"define ptx_kernel void @k({{}} %none, ptr %out, {type_} %x) {{ store {type_} %x, ptr %out ret void }}"
+    body = f"store {type_} %x, ptr %out ret void"
+    source = f"define ptx_kernel void @k({{}} %none, ptr %out, {type_} %x) {{ {body} }}"
     return pickle.loads(pickle.dumps(compile_ir(source, "sm_90")))
 
 

@@ -15,7 +15,8 @@ FLUSH = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
 
 def kernel(*lines, head="", attributes="", parameters=""):
     body = "".join(f"  {line}\n" for line in lines)
-    return f"{head}\ndefine ptx_kernel void @k(ptr addrspace(1) %p{parameters}) {attributes} {{\n{body}  ret void\n}}\n"
+    kernel = f"define ptx_kernel void @k(ptr addrspace(1) %p{parameters}) {attributes}"
+    return f"{head}\n{kernel} {{\n{body}  ret void\n}}\n"
 
 
 @pytest.fixture(params=["compiled", "lowered"])

@@ -16,7 +16,7 @@ AFTER = BEFORE.replace("before", "after")
     [("i128", "to float"), ("byval-use", "freeze"), ("half-global", "@g ="), ("empty-parameter", "define")],
 )
 def test_without_its_workaround_a_fault_of_llvm_has_a_line(kind, words, monkeypatch):
-    monkeypatch.setitem(kinds.KINDS, kind, kinds.KINDS[kind]._replace(find=lambda subject: iter(())))
+    monkeypatch.setitem(kinds.KINDS, kind, ())
     source = BEFORE + TRIGGERS[kind].source + AFTER
     (error,) = diagnose(source, TRIGGERS[kind].cpu, compile_ir)
     assert error.code in ("llvm", "cannot-select")

@@ -118,7 +118,7 @@ def test_only_the_parsers_have_patterns_for_code():
             "select/mistakes",
         ),
         *("generate/culprits", "select/nvvm_ir", "validate/names", "validate/operand_types"),
-        *("options", "flags/arguments", "select/names", "errata/names", "emulator/instructions/printing"),
+        *("options", "flags/arguments", "select/names", "errata/name", "emulator/instructions/printing"),
     }
     package, users = ROOT / "nvptx_isel", set()
     for path in package.rglob("*.py"):

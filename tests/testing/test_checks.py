@@ -104,7 +104,8 @@ def test_checks_beside_code_are_replaced_and_the_code_stays(text, tmp_path):
         f"{RUN}\n\n; CHECK: add.s32\n{STEP}",
         f"{RUN} --check-prefixes=BOTH,OWN\n{RUN.replace('|', '2>/dev/null |')} --check-prefix=BOTH\n"
         + STEP.replace("{\n", "{\n; OWN: ld.param\n; BOTH: add.s32\n"),
-        f'{RUN}\ndefine void @f() {{\n  call void asm sideeffect "{{ bra CHECK\n; CHECK: membar.gl\n; }}", ""()\n'
+        f"{RUN}\ndefine void @f() {{\n"
+        f'  call void asm sideeffect "{{ bra CHECK\n; CHECK: membar.gl\n; }}", ""()\n'
         "  ret void\n}\n",
     ],
 )

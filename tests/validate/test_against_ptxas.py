@@ -19,12 +19,16 @@ TYPES = ["pred", "b16", "u16", "f16", "b32", "u32", "s32", "f32", "b64", "s64", 
 HEAD = ".version 9.0\n.target sm_90\n.address_size 64\n.entry k() {\n"
 HEAD += " ".join(f".reg .{type_} {type_}_;" for type_ in TYPES) + "\n"
 FORMS = """
-    add.s32 s32_, s32_, 1 | add.f32 f32_, f32_, 1.0 | mul.wide.s32 s64_, s32_, s32_ | fma.rn.f64 f64_, f64_, f64_, f64_
-    | and.b32 b32_, b32_, b32_ | shl.b64 b64_, b64_, u32_ | setp.lt.u32 pred_, u32_, u32_ | popc.b64 u32_, b64_
+    add.s32 s32_, s32_, 1 | add.f32 f32_, f32_, 1.0 | mul.wide.s32 s64_, s32_, s32_
+    | fma.rn.f64 f64_, f64_, f64_, f64_
+    | and.b32 b32_, b32_, b32_ | shl.b64 b64_, b64_, u32_ | setp.lt.u32 pred_, u32_, u32_
+    | popc.b64 u32_, b64_
     | selp.f32 f32_, f32_, f32_, pred_ | mov.b32 b32_, b32_ | mov.u16 u16_, u16_ | ld.u16 u16_, [b64_]
     | st.f32 [b64_], f32_ | st.b16 [b64_], b16_ | cvt.rn.f32.s32 f32_, s32_ | cvt.u16.u32 u16_, u32_
-    | cvt.f32.f16 f32_, f16_ | atom.add.u32 u32_, [b64_], u32_ | add.f16 f16_, f16_, f16_ | not.pred pred_, pred_
-    | shfl.sync.up.b32 b32_, b32_, 1, 0, -1 | vote.sync.any.pred pred_, pred_, b32_ | bfe.u32 u32_, u32_, u32_, 3
+    | cvt.f32.f16 f32_, f16_ | atom.add.u32 u32_, [b64_], u32_ | add.f16 f16_, f16_, f16_
+    | not.pred pred_, pred_
+    | shfl.sync.up.b32 b32_, b32_, 1, 0, -1 | vote.sync.any.pred pred_, pred_, b32_
+    | bfe.u32 u32_, u32_, u32_, 3
 """
 
 

@@ -1,5 +1,6 @@
 """Parse the body of a function."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from operator import itemgetter
@@ -88,7 +89,15 @@ class InstructionParser(ValueParser):
     def _plain_lines(self, body: Body, number: int) -> int:
         """Index as many as follow. An instruction always stands after them."""
         text, end, last = self.source.text, self.done, ""
-        while line := plain.LINE.match(text, end) or plain.RECORD.match(text, end):
+        while True:
+            line = plain.CALL.match(text, end)
+            if line and (call := self._known_call(line)):
+                body.add(call, "", "call", call.callee)
+                end = line.end()
+                continue
+            line = plain.LINE.match(text, end) or plain.RECORD.match(text, end)
+            if not line:
+                break
             end = line.end()
             if line.re is plain.LINE:
                 name, opcode, callee, asm = line.group("name", "opcode", "callee", "asm")
@@ -98,6 +107,21 @@ class InstructionParser(ValueParser):
         if end != self.done:
             self.jump(end)
         return number_after(last, number)
+
+    def _known_call(self, line: re.Match[str]) -> Call | None:
+        arguments = self.known_arguments(line["arguments"])
+        if not arguments:
+            return None
+        call = Call(self.source, line.start("whole"), "", "call")
+        call.at, call.flags_end = line.span("opcode")
+        call.type_start, call.type_end = line.span("type")
+        call.callee_start, call.callee_end = line.span("callee")
+        call.callee = line["callee"]
+        call.opening = call.callee_end
+        call.arguments = arguments
+        call.operands = tuple(map(_value_of, arguments))
+        call.operands_end = call.attributes_end = call.end = line.end()
+        return call
 
     def _deferred(self, start: int) -> Instruction:
         """A plain line that turns out to be malformed is left for LLVM to refuse."""

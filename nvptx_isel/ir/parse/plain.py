@@ -35,6 +35,13 @@ LINE = re.compile(
 )
 """One instruction that fills its line."""
 
+CALL = re.compile(
+    rf"""\s*+(?P<whole>(?:tail\ )?(?P<opcode>call)\ (?P<type>void)\ (?P<callee>@llvm\.{_NAME})
+        \((?P<arguments>[^\r\n]*)\))(?=\r?\n\s*+(?:%|store\ |call\ |tail\ |br\ |ret\ ))""",
+    re.X | re.A,
+)
+"""A call of an intrinsic with nothing after its arguments, if each of those has been read before."""
+
 RECORD = re.compile(rf"\s*+\#dbg_\w++\({_OPERANDS}(?={_NEXT_INSTRUCTION})", re.X | re.A)
 
 _FIELDS = r'\((?:\w++: (?:!?-?\w++(?: \| \w++)*+|"[^"]*+")(?:, |(?=\))))*+\)'

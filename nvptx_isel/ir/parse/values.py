@@ -442,7 +442,9 @@ class ValueParser(Cursor):
 
     def arguments(self) -> tuple[Argument, ...]:
         """A list in round brackets. Each value may be left out, as in a declaration."""
-        if self.token == "(" and (known := self._known_arguments()):
+        rest = _REST_OF_LIST.match(self.source.text, self.found.end()) if self.token == "(" else None
+        if rest and (known := self.known_arguments(rest[1])):
+            self.jump(rest.end())
             return known
         self.open("(")
         found = []
@@ -453,17 +455,12 @@ class ValueParser(Cursor):
         self.close(")")
         return tuple(found)
 
-    def _known_arguments(self) -> tuple[Argument, ...]:
-        """Most items were read before. No part of an item is an item, so commas will do."""
-        rest = _REST_OF_LIST.match(self.source.text, self.found.end())
-        if not rest:
-            return ()
+    def known_arguments(self, text: str) -> tuple[Argument, ...]:
+        """Those of a list, if all were read before. No part of an item is an item, so commas will do."""
         try:
-            known = tuple(map(self._arguments.__getitem__, rest[1].split(",")))
+            return tuple(map(self._arguments.__getitem__, text.split(",")))
         except KeyError:
             return ()
-        self.jump(rest.end())
-        return known
 
     def _argument(self) -> Argument:
         item = _ITEM_OF_LIST.match(self.source.text, self.done)
