@@ -6,7 +6,7 @@ import signal
 import sys
 from typing import NoReturn
 
-from .backend import children, pool
+from .compiler.backend import children, pool
 
 _NEEDS_NO_LLVM = {"check", "list", "describe", "targets", "help", "h", "version", "llvm", "upgrade", "test"}
 

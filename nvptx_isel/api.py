@@ -7,21 +7,21 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol, Unpack
 
-from . import pipeline
-from .backend import pool
-from .backend.ptxas import Cubin, assemble
+from .compiler import pipeline
+from .compiler.backend import pool
+from .compiler.backend.ptxas import Cubin, assemble
+from .compiler.inputs import read_input
+from .compiler.lower.machine import stand_in
+from .compiler.options import Keywords, Options, read_target, read_version
+from .compiler.reports import catalog
+from .compiler.reports.catalog import Description, Instruction, Intrinsic, Parameter, Support, TargetInfo
+from .compiler.reports.explain import Explanation, explain
+from .compiler.reports.ir_lines import IrLines
+from .compiler.reports.launch import Launch, launches, parameter_types
+from .compiler.reports.selections import Argument, Need, Selection, selections
 from .diagnostics import CompileError, Diagnostic, UsageError, did_you_mean, usage_error
-from .inputs import read_input
 from .ir.module import Module
 from .limits import DEFAULT_TIMEOUT
-from .lower.machine import stand_in
-from .options import Keywords, Options, read_target, read_version
-from .reports import catalog
-from .reports.catalog import Description, Instruction, Intrinsic, Parameter, Support, TargetInfo
-from .reports.explain import Explanation, explain
-from .reports.ir_lines import IrLines
-from .reports.launch import Launch, launches, parameter_types
-from .reports.selections import Argument, Need, Selection, selections
 from .tables.load import Directory, Tables, TablesLike, model_of
 from .tables.rules import version_text
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .diagnostics import CompileError, about_file, usage_error
+from .limits import MAX_INPUT_BYTES
 
 STANDARD = "-"
 _MOST_LINKS = 40
@@ -119,3 +120,13 @@ def _write_at(file: io.FileIO, offset: int, data: bytes) -> None:
 
 def is_ptx(file: str) -> bool:
     return file.lower().endswith(".ptx")
+
+
+def read_file(path: str | int, name: str) -> bytes:
+    """Enough of a file, or of a descriptor, to compile it or to see that it is too long."""
+    try:
+        with open(path, "rb", closefd=isinstance(path, str)) as file:
+            return file.read(MAX_INPUT_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise CompileError(about_file(name, "io", f"cannot read the file: {reason}")) from None

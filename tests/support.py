@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from nvptx_isel import CompileError, check_ir
-from nvptx_isel.backend.toolkit import find_ptxas
+from nvptx_isel.compiler.backend.toolkit import find_ptxas
 
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent

@@ -12,8 +12,8 @@ from support import RUBIN, TESTS, codes, copies, kernel, store
 
 import nvptx_isel
 from nvptx_isel import CompileError, UsageError, builder, compile_ir
-from nvptx_isel.backend import ptxas
-from nvptx_isel.options import Keywords, Options
+from nvptx_isel.compiler.backend import ptxas
+from nvptx_isel.compiler.options import Keywords, Options
 
 SOURCE = kernel(store("%s"))
 FATAL = kernel('call void asm sideeffect "", "y"(i32 %x)')

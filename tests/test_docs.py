@@ -8,7 +8,7 @@ from generate_reference import pages
 from sketches import module, protocol_examples, warnings
 from support import ROOT, diagnose, run
 
-from nvptx_isel.errata.kinds import KINDS, KINDS_OF_THE_OPTIMISER
+from nvptx_isel.compiler.errata.kinds import KINDS, KINDS_OF_THE_OPTIMISER
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

@@ -9,8 +9,8 @@ from support import KERNELS, RUBIN, TESTS
 from triggers import TRIGGERS
 
 from nvptx_isel import CompileError, compile_ir, explain_ir, upgrade_ir
-from nvptx_isel.backend.messages import describe_death
-from nvptx_isel.backend.process import Reply
+from nvptx_isel.compiler.backend.messages import describe_death
+from nvptx_isel.compiler.backend.process import Reply
 
 PATHS = [
     RUBIN,

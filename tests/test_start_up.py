@@ -44,7 +44,7 @@ def test_only_the_files_that_a_module_names_are_read(line, files):
 @pytest.mark.parametrize("flags", [[], ["--check"]])
 def test_a_quiet_command_leaves_the_slow_imports_out(flags):
     imported = after_a_command("sys.modules", TESTS / "kernels" / "clang22_copy2d_O2.ll", *flags)
-    assert "nvptx_isel.pipeline" in imported
+    assert "nvptx_isel.compiler.pipeline" in imported
     assert imported & {"llvmlite", "rich", "numpy"} == set()
 
 

@@ -31,20 +31,20 @@ with atheris.instrument_imports(include=["nvptx_isel"]):
         list_intrinsics,
         upgrade_ir,
     )
-    from nvptx_isel.analysis.calls import Given
-    from nvptx_isel.analysis.module import Analysis
+    from nvptx_isel.compiler.analysis.calls import Given
+    from nvptx_isel.compiler.analysis.module import Analysis
+    from nvptx_isel.compiler.generate.prepare import prepare
+    from nvptx_isel.compiler.hazards.module import Hazards
+    from nvptx_isel.compiler.options import Options
+    from nvptx_isel.compiler.reports.launch import launches
+    from nvptx_isel.compiler.select.target import select
     from nvptx_isel.emulator.host.launch_file import LaunchFile
     from nvptx_isel.emulator.instructions.printing import formatted
-    from nvptx_isel.generate.prepare import prepare
-    from nvptx_isel.hazards.module import Hazards
     from nvptx_isel.ir.module import parse
     from nvptx_isel.ir.source import Source
-    from nvptx_isel.options import Options
     from nvptx_isel.ptx.asm import Asm
     from nvptx_isel.ptx.constants import based, constant, float_literal, reference
     from nvptx_isel.ptx.module import Module
-    from nvptx_isel.reports.launch import launches
-    from nvptx_isel.select.target import select
     from nvptx_isel.testing.run_lines import Skipped, run_lines, stages
     from nvptx_isel.validate.module import mistakes
 

@@ -29,13 +29,19 @@ _PHASES = ["tests/select", "tests/lower", "tests/generate"]
 # An area, its files, and its tests.
 AREAS = {
     "hazards": (
-        "nvptx_isel/hazards/**/*.py",
+        "nvptx_isel/compiler/hazards/**/*.py",
         [*_WARNINGS, "tests/select/test_asm.py", "tests/reports/test_reports.py"],
     ),
-    "analysis": ("nvptx_isel/analysis/*.py", [*_WARNINGS, "tests/analysis"]),
-    "errata": ("nvptx_isel/errata/*.py", ["tests/errata", "--ignore=tests/errata/test_stock_llvm.py"]),
+    "analysis": ("nvptx_isel/compiler/analysis/*.py", [*_WARNINGS, "tests/analysis"]),
+    "errata": (
+        "nvptx_isel/compiler/errata/*.py",
+        ["tests/errata", "--ignore=tests/errata/test_stock_llvm.py"],
+    ),
     **{
-        phase: (f"nvptx_isel/{phase}/*.py", ["tests/test_diagnostics.py", *_PHASES, "tests/test_kernels.py"])
+        phase: (
+            f"nvptx_isel/compiler/{phase}/*.py",
+            ["tests/test_diagnostics.py", *_PHASES, "tests/test_kernels.py"],
+        )
         for phase in ("select", "lower", "generate")
     },
     "rules": ("patterns/hazards.toml", _WARNINGS),

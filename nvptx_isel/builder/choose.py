@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 from llvmlite import ir
 
+from ..compiler.reports.catalog import choose_form
 from ..diagnostics import did_you_mean, listed, usage_error
-from ..reports.catalog import choose_form
 from ..tables.forms import Form
 from ..tables.model import Model
 from ..tables.signatures import Signature, Slot

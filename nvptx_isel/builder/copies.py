@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from llvmlite import ir
 
+from ..compiler.options import read_target
 from ..diagnostics import usage_error
-from ..options import read_target
 from ..tables.forms import Form, Hole
 from ..tables.load import TablesLike, model_of
 from .calls import call, cast, check_target

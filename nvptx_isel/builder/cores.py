@@ -2,8 +2,8 @@
 
 from llvmlite import ir
 
+from ..compiler.options import read_target
 from ..diagnostics import usage_error
-from ..options import read_target
 from ..tables.load import built_in
 from ..tables.reverse import forms_printing
 from .calls import check_target

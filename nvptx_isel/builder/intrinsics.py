@@ -5,9 +5,9 @@ from typing import Any
 
 from llvmlite import ir
 
+from ..compiler.options import read_target
+from ..compiler.reports.catalog import choose_form, find_signatures
 from ..diagnostics import UsageError, listed, usage_error
-from ..options import read_target
-from ..reports.catalog import choose_form, find_signatures
 from ..tables.forms import OPERAND_TOKEN, Form
 from ..tables.load import TablesLike, model_of
 from ..tables.model import Model

@@ -5,8 +5,8 @@ from math import prod
 
 from llvmlite import ir
 
+from ..compiler.select.header import TRIPLE
 from ..diagnostics import usage_error
-from ..select.header import TRIPLE
 from .intrinsics import call_intrinsic
 from .values import check_position, check_shared, described, type_of
 

@@ -10,7 +10,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from ..backend import children
+from ..compiler.backend import children
 
 Result = TypeVar("Result")
 

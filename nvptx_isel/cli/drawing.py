@@ -9,8 +9,8 @@ from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
+from ..compiler.reports.selections import Need
 from ..diagnostics import printable
-from ..reports.selections import Need
 
 
 class Code:

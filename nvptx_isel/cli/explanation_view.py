@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
+from ..compiler.reports.explain import Explanation
+from ..compiler.reports.launch import Launch
+from ..compiler.reports.protocol import BarrierUse, KernelProtocol
+from ..compiler.reports.selections import Selection
 from ..diagnostics import printable
-from ..reports.explain import Explanation
-from ..reports.launch import Launch
-from ..reports.protocol import BarrierUse, KernelProtocol
-from ..reports.selections import Selection
 from .drawing import Code, fields, need_lines, new_table
 
 _MOST_LINES = 8

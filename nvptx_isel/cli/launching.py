@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ..api import compiled
+from ..compiler.inputs import Input
+from ..compiler.options import Options
 from ..diagnostics import Diagnostic, about_file, counted, printable, usage_error
 from ..emulator.base.arrays import Array
 from ..emulator.host.comparing import are_close
@@ -15,8 +17,6 @@ from ..emulator.host.launch_file import BUDGET_KEYS, LAUNCH_KEYS, LaunchFile, Na
 from ..emulator.running import KernelFault, Program, Request, Settings, carry_out, load, parameter_types
 from ..files import STANDARD, is_ptx, write
 from ..flags.arguments import Arguments, also_read
-from ..inputs import Input
-from ..options import Options
 from . import outputs
 from .reporter import Reporter
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable
 
 from rich.console import Console, RenderableType
 
+from ..compiler.inputs import Input
+from ..compiler.options import Options
+from ..compiler.reports import catalog
+from ..compiler.reports.explain import explain
 from ..diagnostics import CompileError, Diagnostic, usage_error
 from ..files import STANDARD, write
 from ..flags.arguments import Arguments
-from ..inputs import Input
-from ..options import Options
-from ..reports import catalog
-from ..reports.explain import explain
 from ..tables.model import Model
 from . import explanation_view, outputs, views
 from .reporter import Reporter, as_json, wants_colour

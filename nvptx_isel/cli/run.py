@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ..compiler.inputs import Input, read_input
+from ..compiler.options import Options
+from ..compiler.pipeline import Outcome, check_module, compile_module, lower_module, upgrade_module
 from ..diagnostics import CompileError, Diagnostic, UsageError, about_file, usage_error
-from ..files import STANDARD, is_ptx, write
+from ..files import STANDARD, is_ptx, read_file, write
 from ..flags.arguments import Arguments, also_read, expand_files, help_text, parse, read_options, wants_json
-from ..inputs import Input, read_file, read_input
-from ..options import Options
-from ..pipeline import Outcome, check_module, compile_module, lower_module, upgrade_module
 from ..version import VERSION
 from . import dependencies, outputs
 from .reporter import Reporter
@@ -158,7 +158,7 @@ def _produce(source: Input, arguments: Arguments, options: Options) -> tuple[byt
 def _assemble(
     outcome: Outcome, arguments: Arguments, options: Options
 ) -> tuple[bytes, tuple[Diagnostic, ...]]:
-    from ..backend.ptxas import assemble
+    from ..compiler.backend.ptxas import assemble
 
     cpu, name = outcome.target.name, outcome.selected.module.name
     words = [word for option in arguments.ptxas_options for word in re.split(r",(?=-)|\s+", option) if word]

@@ -6,12 +6,12 @@ from difflib import unified_diff
 from io import StringIO
 from pathlib import Path
 
+from ..compiler.inputs import read_input
+from ..compiler.options import Options
+from ..compiler.pipeline import upgrade_module
 from ..diagnostics import CompileError, about_file, counted, printable
 from ..files import STANDARD, modules_in, write
 from ..flags.arguments import Arguments
-from ..inputs import read_input
-from ..options import Options
-from ..pipeline import upgrade_module
 from .reporter import Reporter
 
 

@@ -7,8 +7,8 @@ from os.path import commonpath, dirname
 
 from rich.console import RenderableType
 
+from ..compiler.reports.catalog import Description, Instruction, Intrinsic, TargetInfo
 from ..diagnostics import printable
-from ..reports.catalog import Description, Instruction, Intrinsic, TargetInfo
 from .drawing import Code, Unbroken, fields, need_lines, new_table
 
 _FEATURES_IN_A_TABLE = 5

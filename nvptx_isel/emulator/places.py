@@ -5,20 +5,22 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
+from ..compiled import IrOrigins
 from ..diagnostics import CompileError, Diagnostic, Frame, Line, about_file, about_line, own_frame
-from ..inputs import read_file
+from ..files import read_file
 from ..ir.source import Span
 from ..ptx.module import Module
-from ..reports.ir_lines import IrLines
 from .base.faults import Fault, Site
 
 
 class SourcePlaces:
-    def __init__(self, module: Module, name: str, find_ir_lines: Callable[[], IrLines] | None = None) -> None:
+    def __init__(
+        self, module: Module, name: str, find_ir_lines: Callable[[], IrOrigins] | None = None
+    ) -> None:
         self._module, self._name, self._find_ir_lines = module, name, find_ir_lines
 
     @cached_property
-    def _ir_lines(self) -> IrLines | None:
+    def _ir_lines(self) -> IrOrigins | None:
         return self._find_ir_lines() if self._find_ir_lines else None
 
     def _span(self, site: Site) -> Span | None:

@@ -7,12 +7,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..api import Result
+from ..compiled import Compiled
 from ..diagnostics import CompileError, Diagnostic, did_you_mean, listed, usage_error
-from ..files import write
-from ..inputs import read_file
+from ..diagnostics.switches import read_warnings
+from ..files import read_file, write
 from ..limits import MAX_INPUT_BYTES, RUN_INSTRUCTIONS, RUN_INSTRUCTIONS_PER_WARP, RUN_MEMORY
-from ..options import read_warnings
 from ..ptx.module import Module
 from ..validate.module import mistakes
 from .base.arrays import Array
@@ -28,7 +27,7 @@ from .machine.timeline import Timeline
 from .places import SourcePlaces
 from .program.kernel import Kernel
 
-Program = Result | str | os.PathLike[str]
+Program = Compiled | str | os.PathLike[str]
 _MOST_DEFAULT_INSTRUCTIONS = 2_000_000_000
 
 
@@ -129,7 +128,7 @@ def run(
 
 
 def parameter_types(program: Program) -> Mapping[str, Sequence[str]]:
-    return program.parameter_types if isinstance(program, Result) else {}
+    return program.parameter_types if isinstance(program, Compiled) else {}
 
 
 _parsed = lru_cache(maxsize=32)(Module)
@@ -142,7 +141,9 @@ def _invalid(module: Module, kernel: str) -> list[Fault]:
     used = module.reachable(kernel)
     faults = []
     for one in mistakes(module, [function for name, function in module.functions.items() if name in used]):
-        site = one.function and Site(one.function.name, one.number, one.function.body.statements[one.number])
+        site = None
+        if one.function:
+            site = Site(one.function.name, one.number, one.function.body.statements[one.number])
         faults.append(Fault(one.code, one.message, help=one.help, site=site))
     return faults
 
@@ -151,7 +152,7 @@ def load(program: Program, name: str = "<ptx>") -> tuple[Module, SourcePlaces]:
     if isinstance(program, os.PathLike):
         name = os.fsdecode(program)
         program = read_file(name, name).decode("utf-8-sig", "replace")
-    if not isinstance(program, Result | str):
+    if not isinstance(program, Compiled | str):
         raise TypeError(f"the program must be a Result, PTX text or a path, not {type(program).__name__}")
     text = program if isinstance(program, str) else program.ptx
     if len(text) > MAX_INPUT_BYTES:

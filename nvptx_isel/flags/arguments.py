@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, NoReturn
 
+from ..compiler.options import Options, read_version
+from ..compiler.select.header import ONLY_64_BITS, usable_triple
 from ..diagnostics import did_you_mean, usage_error
+from ..diagnostics.switches import WARNINGS, read_warnings
 from ..limits import MAX_TABLE_BYTES
-from ..options import WARNINGS, Options, read_version, read_warnings
-from ..select.header import ONLY_64_BITS, usable_triple
 from ..tables.load import Tables, model_of
 from . import table
 
@@ -227,7 +228,7 @@ def also_read(arguments: Arguments, options: Options) -> list[str]:
     """The files that the command reads beside its inputs."""
     if not arguments.link and arguments.emit != "cubin":
         return [*arguments.option_files, *options.model.files]
-    from ..backend.toolkit import find_libdevice, find_ptxas
+    from ..compiler.backend.toolkit import find_libdevice, find_ptxas
 
     libraries = [find_libdevice() if name == "libdevice" else name for name in arguments.link]
     assembler = (arguments.ptxas or find_ptxas()) if arguments.emit == "cubin" else None

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ..compiler.errata.name import respelt
+from ..compiler.inputs import read_input
 from ..diagnostics import CompileError, about_file
-from ..errata.name import respelt
-from ..files import write
-from ..inputs import read_file, read_input
+from ..files import read_file, write
 from ..ir.entities import Function
 from ..ir.module import Module as IrModule
 from ..ir.parse.cursor import line_comments

@@ -9,10 +9,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from ..backend.toolkit import find_ptxas
+from ..compiler.backend.toolkit import find_ptxas
+from ..compiler.select.header import ONLY_64_BITS
 from ..diagnostics import UsageError, usage_error
 from ..flags.arguments import Arguments, parse
-from ..select.header import ONLY_64_BITS
 from .run_lines import Skipped, Stage, check_written
 
 _TIMEOUT = 300

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ..backend.toolkit import find_ptxas
+from ..compiler.backend.toolkit import find_ptxas
 
 _RUN = re.compile(r"\bRUN:(.*)")
 _CONDITIONAL = re.compile(r"%if\s([^%]*)%\{((?:[^%]|%(?!\}))*+)%\}(?:\s*%else\s*%\{((?:[^%]|%(?!\}))*+)%\})?")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..diagnostics import printable
-from ..inputs import read_file
+from ..files import read_file
 from .programs import Mistyped, Ran, command, run_stage
 from .run_lines import Skipped, Stage, run_lines, stages
 

@@ -6,7 +6,7 @@ from math import gcd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nvptx_isel.analysis.module import Analysis
+from nvptx_isel.compiler.analysis.module import Analysis
 from nvptx_isel.ir.module import parse
 from nvptx_isel.ir.source import Source
 

@@ -11,7 +11,7 @@ from processes import children, fields, is_gone, until
 from support import COMMAND, codes, copies, kernel, needs_proc, store
 
 from nvptx_isel import compile_ir
-from nvptx_isel.backend.children import stop_all
+from nvptx_isel.compiler.backend.children import stop_all
 
 pytestmark = needs_proc
 SOURCE = kernel(store())

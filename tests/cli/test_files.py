@@ -10,7 +10,7 @@ import pytest
 from support import COMMAND, EXAMPLES, TENSOR, TESTS, needs_ptxas, run
 
 from nvptx_isel import CompileError, compile_ir, upgrade_ir
-from nvptx_isel.backend.toolkit import find_ptxas
+from nvptx_isel.compiler.backend.toolkit import find_ptxas
 
 PLAIN = "define void @f() {\n  ret void\n}\n"
 OLD = f"""define void @load(ptr addrspace(3) %tile, ptr addrspace(3) %bar, ptr %map) {{

@@ -6,8 +6,8 @@ from side_by_side import MOST_ROWS, on_emulator, on_host
 from triggers import TRIGGERS
 
 from nvptx_isel import compile_ir
+from nvptx_isel.compiler.errata.kinds import KINDS_OF_THE_OPTIMISER
 from nvptx_isel.emulator import run
-from nvptx_isel.errata.kinds import KINDS_OF_THE_OPTIMISER
 
 FLOATS = [0.0, -0.0, 0.5, -1.0, 1.0, 2.5, -2.5, 1.001, 1e-6, 3e4]
 INTEGERS = [0, 1, -1, 2, 28, 63, 64, 127, 2**31 - 1, 2**32 + 3, -(2**63)]

@@ -7,7 +7,7 @@ import sys
 import pytest
 from triggers import TRIGGERS
 
-from nvptx_isel.errata.kinds import KINDS, KINDS_OF_THE_OPTIMISER
+from nvptx_isel.compiler.errata.kinds import KINDS, KINDS_OF_THE_OPTIMISER
 
 PROGRAM = """
 import sys

@@ -8,7 +8,7 @@ from support import KERNELS, assemble, bodies, diagnose, needs_ptxas, options_of
 from triggers import TRIGGERS, function
 
 from nvptx_isel import compile_ir, explain_ir, lower_ir, upgrade_ir
-from nvptx_isel.errata.kinds import KINDS_OF_THE_OPTIMISER
+from nvptx_isel.compiler.errata.kinds import KINDS_OF_THE_OPTIMISER
 
 pytestmark = needs_ptxas
 OF_EVERY_MODULE = "stride", "offset"

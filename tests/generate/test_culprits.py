@@ -5,7 +5,7 @@ from support import diagnose
 from triggers import TRIGGERS
 
 from nvptx_isel import compile_ir
-from nvptx_isel.errata import kinds
+from nvptx_isel.compiler.errata import kinds
 
 BEFORE = "define i32 @before(i32 %x) {\n  %y = mul i32 %x, %x\n  ret i32 %y\n}\n"
 AFTER = BEFORE.replace("before", "after")

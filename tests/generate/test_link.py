@@ -127,5 +127,5 @@ def test_the_optimiser_runs_only_when_asked_and_keeps_internal_kernels():
 
 
 def test_a_missing_libdevice_says_what_to_install(monkeypatch):
-    monkeypatch.setattr("nvptx_isel.generate.link.find_libdevice", lambda: None)
+    monkeypatch.setattr("nvptx_isel.compiler.generate.link.find_libdevice", lambda: None)
     assert codes(kernel(), function=compile_ir, link="libdevice") == ["link"]

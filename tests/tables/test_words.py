@@ -8,7 +8,7 @@ from functools import cache
 import pytest
 from support import TESTS, needs_ptxas
 
-from nvptx_isel.backend.toolkit import find_ptxas
+from nvptx_isel.compiler.backend.toolkit import find_ptxas
 from nvptx_isel.ir.asm import constraint
 from nvptx_isel.ptx.asm import read_asm
 from nvptx_isel.tables import words

@@ -11,7 +11,7 @@ import pytest
 from support import EXAMPLES, TESTS, run
 
 from nvptx_isel import UsageError
-from nvptx_isel.backend.toolkit import find_ptxas
+from nvptx_isel.compiler.backend.toolkit import find_ptxas
 from nvptx_isel.testing import programs, run_filecheck
 from nvptx_isel.testing.run_lines import Skipped, run_lines, stages
 

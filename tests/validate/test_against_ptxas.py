@@ -11,7 +11,7 @@ from launching import fault_of, ptx
 from support import KERNELS, needs_ptxas, options_of, run
 
 from nvptx_isel import compile_ir
-from nvptx_isel.backend.toolkit import find_ptxas
+from nvptx_isel.compiler.backend.toolkit import find_ptxas
 from nvptx_isel.ptx.module import Module
 from nvptx_isel.validate.module import mistakes
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.format import open_memmap
 
 from ...diagnostics import CompileError, UsageError, about_file, did_you_mean, listed, usage_error
-from ...inputs import read_file
+from ...files import read_file
 from ...limits import MAX_LAUNCH_BYTES, RUN_MEMORY
 from ..base.arrays import Array
 from .shapes import whole_number

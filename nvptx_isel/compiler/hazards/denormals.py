@@ -1,0 +1,17 @@
+"""Warn of atomic sums that flush denormals."""
+
+from collections.abc import Iterator
+
+from ...diagnostics import Diagnostic
+from ..analysis.module import Analysis
+from ..lower.floats import flushing_sums
+from ..options import Options
+
+_ADVICE = "-nvptx-allow-ftz-atomics=false keeps them; !atomic.ignore.denormal.mode says they do not matter"
+
+
+def denormal_warnings(analysis: Analysis, options: Options) -> Iterator[Diagnostic]:
+    module = analysis.module
+    for access in flushing_sums(module, options) if options.allow_ftz_atomics else ():
+        message = "this atomic sum flushes denormals to zero in global memory, and its function keeps them"
+        yield module.report("atomic-denormals", message, access.opcode_span, help=[_ADVICE])
