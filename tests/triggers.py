@@ -267,11 +267,9 @@ TRIGGERS = {
         r"xor\.b32",
     ),
     "odd-load": Trigger(
-        function(
-            "ptr %p", "<3 x half>", "%v = load <3 x half>, ptr %p, align 2", "%r = freeze <3 x half> %v"
-        ),
+        function("ptr %p", "<5 x i8>", "%v = load <5 x i8>, ptr %p, align 2", "%r = freeze <5 x i8> %v"),
         None,
-        r"ld\.b16",
+        r"ld\.b8",
         "sm_100a",
     ),
     "byval-use": Trigger(

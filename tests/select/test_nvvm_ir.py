@@ -29,7 +29,9 @@ def across_a_warp(call, values, mode):
 
 
 @pytest.mark.parametrize("is_constant", [True, False])
-@pytest.mark.parametrize(("mode", "source"), enumerate([0 * LANES + 3, LANES - 3, LANES + 3, LANES ^ 3]))
+@pytest.mark.parametrize(
+    ("mode", "source"), list(enumerate([0 * LANES + 3, LANES - 3, LANES + 3, LANES ^ 3]))
+)
 def test_a_shuffle(mode, source, is_constant):
     operands = f"i32 -1, i32 {mode if is_constant else '%mode'}, i32 %x, i32 3, i32 {0 if mode == 1 else 31}"
     words, flags = across_a_warp(f"shfl.sync.i32({operands})", 10 * LANES, mode)
@@ -38,7 +40,7 @@ def test_a_shuffle(mode, source, is_constant):
 
 
 @pytest.mark.parametrize("is_constant", [True, False])
-@pytest.mark.parametrize(("mode", "answer"), enumerate([0, 1, 0, 0xAAAAAAAA]))
+@pytest.mark.parametrize(("mode", "answer"), list(enumerate([0, 1, 0, 0xAAAAAAAA])))
 def test_a_vote(mode, answer, is_constant):
     words, flags = across_a_warp(
         f"vote.sync(i32 -1, i32 {mode if is_constant else '%mode'}, i1 %odd)", LANES, mode

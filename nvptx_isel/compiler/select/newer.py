@@ -8,10 +8,13 @@ from ...ir.emitter import Names
 from ...ir.instructions import Call
 from ...ir.module import Module
 from ...ir.parse.values import parse_type
+from ...ir.types import CLUSTER, GENERIC, GLOBAL, LOCAL, SHARED
 from ...ir.values import integer
 from ...tables.model import Model
 from ...tables.rules import Respelling
 from ..analysis.calls import called_name
+
+_WRITABLE = GENERIC, GLOBAL, SHARED, LOCAL, CLUSTER
 
 
 def respelled_calls(module: Module, model: Model) -> Iterator[tuple[Call, Respelling]]:
@@ -52,7 +55,8 @@ def without_vector_atomics(module: Module) -> Module:
         bits = type_.lanes * type_.integer_bits
         if bits < 8 or bits.bit_count() > 1 or "elementwise" in access.flags:
             continue
-        if bits > 128 or 8 * (access.align or bits) < bits:  # `impossible` refuses it, on its own line.
+        is_reachable = access.pointer.type.space in _WRITABLE
+        if bits > 128 or 8 * (access.align or bits) < bits or not is_reachable:  # `impossible` refuses it.
             continue
         name = names.new("@")
         head = f"define internal {type_} {name}({access.pointer.type} %a, {type_} %b) nounwind"
