@@ -5,10 +5,12 @@ MAX_NESTING = 256
 DEFAULT_TIMEOUT = 60.0
 MAX_WORKER_MEMORY = 4 << 30
 
-RUN_INSTRUCTIONS = 5_000_000
+RUN_INSTRUCTIONS = 1_000_000_000
 RUN_INSTRUCTIONS_PER_WARP = 50_000
 """A run may take their sum, unless it is given another budget."""
 RUN_MEMORY = 4 << 30
+MAX_RUN_REPORTS = 50
+"""Distinct errors of one launch, and as many warnings."""
 MAX_LAUNCH_BYTES = 1 << 20
 
 MAX_TABLE_BYTES = 1 << 20

@@ -14,7 +14,10 @@ from ..diagnostics import Diagnostic, about_file, counted, printable, usage_erro
 from ..emulator.base.arrays import Array
 from ..emulator.host.comparing import are_close
 from ..emulator.host.launch_file import BUDGET_KEYS, LAUNCH_KEYS, LaunchFile, NamedArray
-from ..emulator.running import KernelFault, Program, Request, Settings, carry_out, load, parameter_types
+from ..emulator import KernelFault, Module
+from ..emulator.loading import Program, read_program
+from ..emulator.runtime.gpu import Gpu
+from ..emulator.runtime.settings import Settings
 from ..files import STANDARD, is_ptx, write
 from ..flags.arguments import Arguments, also_read
 from . import outputs
@@ -67,9 +70,9 @@ def _protect(file: LaunchFile, read: list[str], timeline: str | None) -> None:
 def _run(
     program: Program, file: LaunchFile, arguments: Arguments, options: Options, reporter: Reporter
 ) -> tuple[str, tuple[Diagnostic, ...]]:
-    module, places = load(program)
-    if options.cpu and options.cpu != module.target:
-        raise usage_error(f"the PTX is for {module.target or 'no target'}, and -mcpu says {options.cpu}")
+    target = read_program(program)[0].target
+    if options.cpu and options.cpu != target:
+        raise usage_error(f"the PTX is for {target or 'no target'}, and -mcpu says {options.cpu}")
     with file.blaming(), reporter.progress("Running") as show_progress:
         settings = Settings(
             seed=arguments.seed or 0,
@@ -79,11 +82,8 @@ def _run(
             **{key: file.table[key] for key in BUDGET_KEYS if key in file.table},
         )
         shape = {key: file.table[key] for key in LAUNCH_KEYS if key in file.table}
-        types = parameter_types(program)
-        request = Request(
-            file.args, names=file.names, parameter_types=types, on_progress=show_progress, **shape
-        )
-        ran = carry_out(module, places, request, settings)
+        module = Module(Gpu(), settings, program)
+        ran = module.run_alone(module.prepare(file.args, names=file.names, is_alone=True, **shape), show_progress)
     return ran.output, ran.diagnostics
 
 

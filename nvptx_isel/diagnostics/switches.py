@@ -1,6 +1,8 @@
 """The diagnostics that a user can turn on and off."""
 
+import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from .codes import CODES
 from .errors import usage_error
@@ -13,6 +15,22 @@ RUN_CHECKS = frozenset(["run-race", "run-proxy-fence", "run-uninitialised"])
 """The errors that a run can do without."""
 
 
+_FOR_A_LINE = re.compile(r"([\w-]+):(?:(.+):)?(\d{1,9})", re.A)
+
+
+class IgnoredLine(NamedTuple):
+    """`run-race:kernel.py:12` turns a code off for one line. The file may be left out."""
+
+    code: str
+    file: str
+    line: int
+
+
+def ignored_lines(codes: Iterable[str]) -> frozenset[IgnoredLine]:
+    matches = filter(None, map(_FOR_A_LINE.fullmatch, codes))
+    return frozenset(IgnoredLine(found[1], found[2] or "", int(found[3])) for found in matches)
+
+
 def read_warnings(codes: Iterable[str]) -> frozenset[str]:
     """`sync` and `run` each stand for a group."""
     chosen = frozenset([codes] if isinstance(codes, str) else codes)
@@ -20,6 +38,8 @@ def read_warnings(codes: Iterable[str]) -> frozenset[str]:
         if name in chosen:
             chosen = chosen - {name} | group
     for code in sorted(chosen - WARNINGS - RUN_CHECKS):
+        if (found := _FOR_A_LINE.fullmatch(code)) and found[1] in RUN_CHECKS | {"run-strict"}:
+            continue
         if code.startswith("run-") and code in CODES:
             advice = [f"it can do without {listed(sorted(RUN_CHECKS))}"]
             raise usage_error(f"a run cannot go on after {code}", *advice)

@@ -1,6 +1,8 @@
 """Run PTX on the CPU. docs/run.md is its manual."""
 
+from .device import Device, Module, Stream
 from .host.tensor_map import TensorMap
-from .running import KernelFault, Run, run
+from .running import run
+from .runtime.settings import KernelFault, Run
 
-__all__ = ["KernelFault", "Run", "TensorMap", "run"]
+__all__ = ["Device", "KernelFault", "Module", "Run", "Stream", "TensorMap", "run"]

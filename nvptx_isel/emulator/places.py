@@ -57,6 +57,13 @@ class SourcePlaces:
             return f"line {span.line}"
         return f"line {self._ptx_line(site).number}{' of the PTX' if self._find_ir_lines else ''}"
 
+    def lines(self, site: Site) -> list[tuple[str, int]]:
+        if frames := self._frames(site):
+            return [(frame.file, frame.line) for frame in frames]
+        if self._ir_lines and (span := self._span(site)):
+            return [(self._ir_lines.module.report("run-race", "", span).file, span.line)]
+        return [(self._name, self._ptx_line(site).number)]
+
     def diagnostic(self, fault: Fault) -> Diagnostic:
         if fault.site:
             return self._report(fault.site, fault)

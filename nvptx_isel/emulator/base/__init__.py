@@ -1,1 +1,1 @@
-"""What the machine and the checker both speak of: threads, memory, places in the program, and faults."""
+"""What all of the emulator speaks of: the shape of a launch, addresses, places in the program, and faults."""

@@ -1,13 +1,16 @@
-"""What ends a run, and where in the program."""
+"""What a run reports, and where in the program."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Protocol
 
+from ...diagnostics import Diagnostic
 from ...ptx.body import Statement
 
 
-class Site(NamedTuple):
-    """An instruction of the PTX."""
+@dataclass(frozen=True, eq=False)
+class Site:
+    """An instruction of the PTX, or a call of the host that accesses memory."""
 
     function: str
     number: int
@@ -18,13 +21,8 @@ class Site(NamedTuple):
         return self.statement.opcode
 
 
-class Places(Protocol):
-    def name(self, site: Site) -> str:
-        """The user's own line, such as `line 41` or `kernel.py:12`."""
-
-
 class Fault(Exception):
-    """Without a site, it is at the instruction that is running."""
+    """Something that a run reports. It ends the run only if it is raised."""
 
     def __init__(
         self, code: str, message: str, *notes: str, help: Sequence[str] = (), site: Site | None = None
@@ -37,36 +35,22 @@ class Fault(Exception):
         self.site = site
 
 
+class Places(Protocol):
+    """The way from the instructions of one module to the user's own lines."""
+
+    def name(self, site: Site) -> str:
+        """Such as `line 41` or `kernel.py:12`."""
+
+    def lines(self, site: Site) -> list[tuple[str, int]]:
+        """Each file and line by which a user may name an instruction."""
+
+    def diagnostic(self, fault: Fault) -> Diagnostic: ...
+
+
 def unsupported(what: str) -> Fault:
     advice = "docs/reference/emulator.md lists the instructions that run"
     return Fault("run-unsupported", f"the emulator does not model {what}", help=[advice])
 
 
-class Allowance:
-    """The bytes that a run may hold beside the user's arrays."""
-
-    def __init__(self, limit: int) -> None:
-        self.limit = limit
-        self.used = 0
-
-    def take(self, count: int, purpose: str) -> None:
-        if self.used + count > self.limit:
-            message = f"the run needs more than its limit of {self.limit:,} bytes of memory, for {purpose}"
-            raise Fault("run-limit", message, help=["raise max_memory, or launch less work"])
-        self.used += count
-
-
-class Account:
-    """A part of the allowance that is given back at once."""
-
-    def __init__(self, allowance: Allowance) -> None:
-        self._allowance = allowance
-        self._taken = 0
-
-    def take(self, count: int, purpose: str) -> None:
-        self._allowance.take(count, purpose)
-        self._taken += count
-
-    def close(self) -> None:
-        self._allowance.used -= self._taken
-        self._taken = 0
+def malformed(complaint: str) -> Fault:
+    return Fault("run-unsupported", f"the emulator cannot read this instruction: {complaint}")

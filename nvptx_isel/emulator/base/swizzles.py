@@ -1,21 +1,30 @@
 """How copies and tensor cores permute shared memory. It depends on the address alone."""
 
-from .arrays import Array
+from enum import IntEnum
 
-_MASKS = {0: 0, 32: 1, 96: 1, 64: 3, 128: 7}
+from ..native import inlined
 
 
-def swizzled(addresses: Array, span: int, atom: str = "16B") -> Array:
-    """`span` is in bytes, and `atom` is what moves as one."""
+class Atom(IntEnum):
+    """What moves as one. They are numbered as in a tensor map."""
+
+    BYTES_16 = 0
+    BYTES_32 = 1
+    BYTES_32_FLIP_8 = 2
+    BYTES_64 = 3
+
+
+@inlined
+def swizzled(address: int, span: int, atom: int) -> int:
+    """`span` is in bytes."""
+    line = address >> 7
     if not span:
-        return addresses
-    lines = addresses >> 7
-    if atom == "16B":
-        flips = (lines & _MASKS[span]) << 4
-    elif atom == "64B":
-        flips = (lines & 1) << 6
-    elif atom == "32B":
-        flips = (lines & 3) << 5
-    else:
-        flips = (lines & 3) << 5 | (lines & 1) << 3
-    return addresses ^ flips
+        return address
+    if atom == Atom.BYTES_16:
+        mask = 1 if span == 96 else span // 16 - 1
+        return address ^ (line & mask) << 4
+    if atom == Atom.BYTES_64:
+        return address ^ (line & 1) << 6
+    if atom == Atom.BYTES_32:
+        return address ^ (line & 3) << 5
+    return address ^ ((line & 3) << 5 | (line & 1) << 3)

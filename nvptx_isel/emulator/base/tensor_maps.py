@@ -1,15 +1,13 @@
 """The 128 bytes of a tensor map.
 
-Triton writes some of them itself, so the tiled fields lie where a GPU has them.
+Triton writes some of them itself, so the fields lie where a GPU has them.
 """
 
-from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 MAP_BYTES = 128
-TILED_BYTES = 64
-"""A tiled map has nothing in its second half, which is never read."""
+USED_BYTES = 64
+"""A map has nothing in its second half, which is never read."""
 
 
 class Element(NamedTuple):
@@ -39,39 +37,43 @@ ELEMENTS = (
     Element("b6x16_p32", "b6", 6, 12),
 )
 """Numbered as in `tensormap.replace`."""
-_TYPE_CODES = (*((code, 0) for code in range(11)), (7, 1), (8, 1), (11, 0), (12, 0), (13, 0))
-"""For each of them, the fields `type` and `tf32`."""
+TYPE_CODES = (*range(11), 7, 8, 11, 12, 13)
+IS_TF32 = tuple(int(element.name.startswith("tf32")) for element in ELEMENTS)
+"""For each of them, the fields `TYPE` and `TF32`."""
 SWIZZLES = 0, 32, 64, 128, 96
 ATOMS = "16B", "32B", "32B_flip_8B", "64B"
 INTERLEAVES = 0, 16, 32
 MODES = "tile", "im2col", "im2col::w", "im2col::w::128"
+CORNER_BITS = 0, 0, 0, 16, 8, 5
+"""Of an im2col map, by its rank. The modes of W alone have one corner of 16 bits."""
 
-# The first bit and the width. A field with a value for each dimension repeats. `swizzle_96` and the layout
-# from bit 640 are our own.
-_FIELDS = {
-    "address": (0, 64),
-    "im2col": (64, 1),
-    "rank": (68, 3),
-    "type": (71, 4),
-    "interleave": (75, 2),
-    "swizzle": (77, 2),
-    "nan": (79, 1),
-    "tf32": (80, 1),
-    "promotion": (81, 2),
-    "atom": (83, 2),
-    "large": (85, 1),
-    "swizzle_96": (86, 1),
-    "stride": (96, 32),
-    "stride_top": (224, 4),
-    "size": (256, 32),
-    "step": (416, 3),
-    "box": (440, 8),
-    "lower": (640, 16),
-    "upper": (688, 16),
-    "pixels": (736, 16),
-    "wide": (752, 2),
-}
-_LESS_ONE = "rank", "size", "step", "box"
+Field = tuple[int, int]
+"""The first bit and the width. A field with a value for each dimension repeats."""
+ADDRESS = 0, 64
+IM2COL = 64, 1
+TYPE = 71, 4
+INTERLEAVE = 75, 2
+SWIZZLE = 77, 2
+FILLS_NAN = 79, 1
+TF32 = 80, 1
+PROMOTION = 81, 2
+ATOM = 83, 2
+LARGE = 85, 1
+STRIDE = 96, 32
+STRIDE_TOP = 224, 4
+"""The two count in 16 bytes. Axis 0 is the stride of dimension 1."""
+LOWER_CORNER = 448
+UPPER_CORNER = 464
+"""Their first bits."""
+# These hold their number less one.
+RANK = 68, 3
+SIZE = 256, 32
+STEP = 416, 3
+BOX = 440, 8
+PIXELS = 480, 10
+# These are our own.
+SWIZZLE_96 = 86, 1
+WIDE = 87, 2
 
 
 class Bits:
@@ -81,80 +83,21 @@ class Bits:
     def __bytes__(self) -> bytes:
         return self._number.to_bytes(MAP_BYTES, "little")
 
-    def get(self, field: str, axis: int = 0) -> int:
-        start, width = _FIELDS[field]
-        return (self._number >> start + axis * width & (1 << width) - 1) + (field in _LESS_ONE)
-
-    def signed(self, field: str, axis: int) -> int:
-        return (self.get(field, axis) ^ 0x8000) - 0x8000
-
-    def put(self, field: str, value: int, axis: int = 0) -> None:
-        start, width = _FIELDS[field]
-        start, mask = start + axis * width, (1 << width) - 1
-        self._number = self._number & ~(mask << start) | (value - (field in _LESS_ONE) & mask) << start
+    def put(self, field: Field, value: int, axis: int = 0) -> None:
+        first, width = field
+        start = first + axis * width
+        mask = (1 << width) - 1
+        self._number = self._number & ~(mask << start) | (value & mask) << start
 
     def put_stride(self, stride: int, axis: int) -> None:
-        """In bytes. Axis 0 is the stride of dimension 1."""
-        self.put("stride", stride >> 4, axis)
-        self.put("stride_top", stride >> 36, axis)
+        """In bytes."""
+        self.put(STRIDE, stride >> 4, axis)
+        self.put(STRIDE_TOP, stride >> 36, axis)
 
     def put_element(self, number: int) -> None:
-        self.put("type", _TYPE_CODES[number][0])
-        self.put("tf32", _TYPE_CODES[number][1])
+        self.put(TYPE, TYPE_CODES[number])
+        self.put(TF32, IS_TF32[number])
 
     def put_swizzle(self, number: int) -> None:
-        self.put("swizzle", number)
-        self.put("swizzle_96", SWIZZLES[number] == 96)
-
-
-@dataclass(frozen=True)
-class Descriptor:
-    """A map, read. Dimensions go from the innermost."""
-
-    address: int
-    element: Element
-    mode: str
-    sizes: tuple[int, ...]
-    strides: tuple[int, ...]
-    """Of all dimensions but the innermost, in bytes."""
-    box: tuple[int, ...]
-    steps: tuple[int, ...]
-    interleave: int
-    swizzle: int
-    atom: str
-    fills_nan: bool
-    lower: tuple[int, ...]
-    upper: tuple[int, ...]
-    pixels: int
-
-    @property
-    def element_bits(self) -> int:
-        """An interleaved tensor counts in whole slices."""
-        return 8 * self.interleave or self.element.bits
-
-
-@lru_cache(maxsize=256)
-def read_descriptor(raw: bytes) -> Descriptor | None:
-    """None if the bytes are not those of a map."""
-    bits = Bits(raw)
-    rank, code = bits.get("rank"), (bits.get("type"), bits.get("tf32"))
-    if rank > 5 or code not in _TYPE_CODES or bits.get("interleave") == 3 or bits.get("wide") == 3:
-        return None
-    return Descriptor(
-        address=(bits.get("address") + (1 << 63)) % (1 << 64) - (1 << 63),
-        element=ELEMENTS[_TYPE_CODES.index(code)],
-        mode=MODES[1 + bits.get("wide")] if bits.get("im2col") else "tile",
-        sizes=tuple(bits.get("size", axis) for axis in range(rank)),
-        strides=tuple(
-            bits.get("stride", axis) << 4 | bits.get("stride_top", axis) << 36 for axis in range(rank - 1)
-        ),
-        box=tuple(bits.get("box", axis) for axis in range(rank)),
-        steps=tuple(bits.get("step", axis) for axis in range(rank)),
-        interleave=INTERLEAVES[bits.get("interleave")],
-        swizzle=96 if bits.get("swizzle_96") else SWIZZLES[bits.get("swizzle")],
-        atom=ATOMS[bits.get("atom")],
-        fills_nan=bool(bits.get("nan")),
-        lower=tuple(bits.signed("lower", axis) for axis in range(rank - 2)),
-        upper=tuple(bits.signed("upper", axis) for axis in range(rank - 2)),
-        pixels=bits.get("pixels"),
-    )
+        self.put(SWIZZLE, number)
+        self.put(SWIZZLE_96, SWIZZLES[number] == 96)

@@ -1,163 +1,194 @@
-"""The reports of the checker."""
+"""The words of the checker's reports."""
 
-from typing import NamedTuple
+from bisect import bisect_right
+from typing import NamedTuple, Protocol
 
-import numpy as np
+from ..base.faults import Fault, Places, Site
+from ..base.threads import Shape
+from .accesses import Access, Agent, cta_and_warp
+from .clocks import ClockKind
+from .findings import Findings, Located
+from .practices import PRACTICES, Practice
 
-from ..base.arrays import Array, Index
-from ..base.faults import Fault
-from ..base.store import Store
-from ..base.threads import WARP
-from .acts import Agent, Plane, Queue
-from .history import History
-
-
-class Conflict(NamedTuple):
-    """Some accesses, and for each the stamp of an earlier one to the same place."""
-
-    store: Store
-    offsets: Array
-    earlier: Array
-    agent: Agent
-    did: str
-    does: str
-
-    def at(self, index: Index) -> "Conflict":
-        return self._replace(
-            offsets=self.offsets[index], earlier=self.earlier[index], agent=self.agent.at(index)
-        )
-
-
-class Practice(NamedTuple):
-    missing: str
-    advice: str
-
-
-NO_TCGEN05_FENCE = Practice(
-    "no tcgen05.fence stands around the barrier between them",
-    "run tcgen05.fence::before_thread_sync before the barrier, and tcgen05.fence::after_thread_sync after it",
-)
-ONE_WARP_WAITED = Practice(
-    "not all four warps are known to have waited for the wgmma",
-    "have the whole warpgroup meet at a barrier after wgmma.wait_group",
-)
-NO_PROXY_FENCE = Practice(
-    "no proxy fence stands between them",
-    "run fence.proxy.async after the earlier access and before the barrier",
-)
+# What is wrong with two accesses, where it is no `Practice`.
+RACE = 100
+NON_COHERENT = 101
+MISSING_FENCE = 200
+"""Plus the `ClockKind` that does not cover the write."""
 
 _COMPLETIONS = {
-    Queue.COPY: "run cp.async.commit_group and a cp.async.wait_group that covers the copy",
-    Queue.BULK_READ: (
-        "run cp.async.bulk.commit_group and a cp.async.bulk.wait_group.read that covers the copy"
-    ),
-    Queue.BULK_WRITE: (
-        "run cp.async.bulk.commit_group and a cp.async.bulk.wait_group, without .read, that covers it"
-    ),
-    Queue.MAP: "wait for the copy, or run cp.async.bulk.commit_group and cp.async.bulk.wait_group.read 0",
-    Queue.SIGNAL: "wait for the phase of the mbarrier that the copy completes on",
-    Queue.WGMMA: "run wgmma.commit_group and a wgmma.wait_group that covers the product",
-    Queue.MMA: "run tcgen05.commit, and wait for its mbarrier",
-    Queue.CP: "run tcgen05.commit, and wait for its mbarrier",
-    Queue.LD: "run tcgen05.wait::ld",
-    Queue.ST: "run tcgen05.wait::st",
+    Agent.CP_ASYNC: "run cp.async.commit_group and a cp.async.wait_group that covers the copy",
+    Agent.BULK_READ: "run cp.async.bulk.commit_group and a cp.async.bulk.wait_group.read that covers the copy",
+    Agent.BULK_WRITE: "run cp.async.bulk.commit_group and a cp.async.bulk.wait_group, without .read, that covers it",
+    Agent.MBARRIER_COPY: "wait for the phase of the mbarrier that the copy completes on",
+    Agent.WGMMA: "run wgmma.commit_group and a wgmma.wait_group that covers the wgmma",
+    Agent.TCGEN05_MMA: "run tcgen05.commit, and wait for its mbarrier",
+    Agent.TCGEN05_READ_OF_A: "run tcgen05.commit, and wait for its mbarrier",
+    Agent.TCGEN05_CP: "run tcgen05.commit, and wait for its mbarrier",
+    Agent.TCGEN05_LD: "run tcgen05.wait::ld",
+    Agent.TCGEN05_ST: "run tcgen05.wait::st",
 }
 _FENCES = {
-    Plane.SHARED_PROXY: (
-        "have the writer run fence.proxy.async.shared::cta before it meets the thread that issues this"
-    ),
-    Plane.GLOBAL_PROXY: (
-        "have the writer run fence.proxy.async.global before it meets the thread that issues this"
-    ),
-    Plane.MAP_RELEASED: (
-        "have the writer run fence.proxy.tensormap::generic.release, or use tensormap.cp_fenceproxy"
-    ),
-    Plane.MAP_ACQUIRED: "run fence.proxy.tensormap::generic.acquire on the map before this copy",
+    ClockKind.SHARED_PROXY: "have the writer run fence.proxy.async.shared::cta before it synchronises with this thread",
+    ClockKind.GLOBAL_PROXY: "have the writer run fence.proxy.async.global before it synchronises with this thread",
+    ClockKind.MAP_RELEASED: "have the writer run fence.proxy.tensormap::generic.release, or use tensormap.cp_fenceproxy",
+    ClockKind.MAP_ACQUIRED: "run fence.proxy.tensormap::generic.acquire on the map before this copy",
 }
+
+
+class Describer(Protocol):
+    def describe(self, offset: int, cta: int) -> str:
+        """The name of a byte, such as `byte 8 of tile in CTA 0`."""
+
+
+class LaunchRecord(NamedTuple):
+    """What a report needs to know of a launch, or of a copy by the host."""
+
+    first_serial: int
+    name: str
+    shape: Shape | None
+    """A copy has none."""
+    places: Places
+    stream: str
 
 
 class _Side(NamedTuple):
-    queue: Queue
-    is_barrier: bool
+    """One of two accesses."""
+
+    launch: LaunchRecord
+    site: Site
+    agent: Agent
+    cta: int
+    warp: int
+    verb: str
     line: str
     note: str
-    thread: int
 
 
-def _side(history: History, stamps: Array, verb: str) -> _Side:
-    act, roster, lane = history.recall(stamps[:1])
-    line = history.places.name(act.site)
-    who = roster.warp_name(lane // WARP) if act.is_collective else roster.lane_name(lane)
-    how = "in" if act.queue is Queue.THREAD else "asynchronously, for"
-    note = f"{line} {'uses' if act.is_barrier else verb} it {how} {who}: {act.site.opcode}"
-    return _Side(act.queue, act.is_barrier, line, note, int(history.threads(stamps[:1])[0]))
+class Reporter:
+    findings: Findings
+    """Those of the launch that is running, which is the last of `launches`."""
+
+    def __init__(self) -> None:
+        self.launches: list[LaunchRecord] = []
+
+    def _thread(self, key: int) -> tuple[LaunchRecord, int, int]:
+        """The launch, the CTA and the warp."""
+        serial, warp = cta_and_warp(key)
+        launch = self.launches[bisect_right(self.launches, serial, key=lambda one: one.first_serial) - 1]
+        return launch, serial - launch.first_serial, warp
+
+    def _warp_name(self, key: int) -> str:
+        launch, cta, warp = self._thread(key)
+        assert launch.shape
+        return launch.shape.warp_name(cta, warp)
+
+    def _side(self, access: Access, lane: int) -> _Side:
+        kind = access.kind
+        launch, cta, warp = self._thread(access.warp)
+        line = launch.places.name(kind.site)
+        verb = "writes" if kind.writes else "reads"
+        if kind.is_mbarrier:
+            verb = "initialises" if kind.writes and not kind.invalidates else "uses"
+        if not launch.shape:
+            return _Side(launch, kind.site, Agent.THREAD, cta, warp, verb, line, f"{line} {verb} it, in {launch.stream}")
+        who = launch.shape.warp_name(cta, warp) if kind.is_collective else launch.shape.lane_name(cta, warp, lane)
+        how = "in" if kind.agent == Agent.THREAD else "asynchronously, for"
+        note = f"{line} {verb} it {how} {who}: {kind.site.opcode}"
+        if launch is not self.launches[-1]:
+            note += f", in an earlier launch of {launch.name} in {launch.stream}"
+        return _Side(launch, kind.site, Agent(kind.agent), cta, warp, verb, line, note)
+
+    def conflict(
+        self, finding: int, earlier: Access, earlier_lane: int, later: Access, lane: int, memory: Describer, cta: int, offset: int
+    ) -> None:
+        first = self._side(earlier, earlier_lane)
+        second = self._side(later, lane)
+        does = f"{second.verb} the mbarrier at" if later.kind.is_mbarrier else second.verb
+        did = f"{first.verb} as an mbarrier" if earlier.kind.is_mbarrier else first.verb
+        both = f"this {does} {memory.describe(offset, cta)}, which {first.line} {did}"
+        code = "run-race"
+        practice = None
+        if finding == RACE:
+            complaint, advice = "nothing orders the two", _missing_order(first, second)
+        elif finding == NON_COHERENT:
+            complaint = "the non-coherent cache may keep the old value"
+            advice = PRACTICES[Practice.WRITE_AFTER_NC].advice
+        elif finding >= MISSING_FENCE:
+            code = "run-proxy-fence"
+            complaint, advice = "no proxy fence stands between them", _FENCES[ClockKind(finding - MISSING_FENCE)]
+        else:
+            practice = Practice(finding)
+            code = PRACTICES[practice].rule
+            complaint, advice = PRACTICES[practice].complaint, PRACTICES[practice].advice
+        fault = Fault(code, f"{both}, and {complaint}", first.note, second.note, help=[advice], site=second.site)
+        self.findings.add(fault, [Located(first.site, first.launch.places)], practice)
+
+    def note_hidden_write(self) -> None:
+        self.findings.race_hides_a_write = True
+
+    def _add(self, site: Site, other: Site, message: str, notes: list[str], advice: str) -> None:
+        fault = Fault("run-race", message, *notes, help=[advice], site=site)
+        self.findings.add(fault, [Located(other, self.launches[-1].places)])
+
+    def early_arrival(self, site: Site, warp: int, other: Site, other_warp: int, is_mbarrier: bool) -> None:
+        line = self.launches[-1].places.name(other)
+        phase = "phase of the mbarrier" if is_mbarrier else "generation of the barrier"
+        message = f"nothing orders this after the last {phase}, so it may count for that one"
+        notes = [f"this is in {self._warp_name(warp)}", f"the last one needs {line}, in {self._warp_name(other_warp)}"]
+        self._add(site, other, message, notes, "wait for the last one first, or use another barrier")
+
+    def missed_parity(self, wait: Site, warp: int, ending: Site) -> None:
+        message = "nothing orders this wait before the end of the mbarrier's next phase, so it may miss its own and hang"
+        notes = [f"it is in {self._warp_name(warp)}", f"{self.launches[-1].places.name(ending)} ends the next phase"]
+        advice = "have this warp arrive, or synchronise with the thread that does, before the next phase can end"
+        self._add(wait, ending, message, notes, advice)
+
+    def free_before_allocation(self, site: Site, warp: int, allocation: Site) -> None:
+        line = self.launches[-1].places.name(allocation)
+        message = f"this frees a pair's tensor memory, and nothing orders it after the peer's allocation on {line}"
+        notes = [f"in {self._warp_name(warp)}"]
+        self._add(site, allocation, message, notes, "have the CTAs synchronise at barrier.cluster between the two")
+
+    def after_the_end(self, access: Access, lane: int, cta: int) -> None:
+        side = self._side(access, lane)
+        assert side.launch.shape
+        message = f"this uses the shared memory of {side.launch.shape.cta_name(cta)}, and that CTA has ended"
+        advice = "have the CTAs synchronise at barrier.cluster after this, so that none ends before it"
+        self.findings.add(Fault("run-race", message, side.note, help=[advice], site=side.site))
+
+    def early_end(self, access: Access, lane: int, cta: int, end: Site, is_committed: bool) -> None:
+        side = self._side(access, lane)
+        assert side.launch.shape
+        message = f"{side.launch.shape.cta_name(cta)} ends while this may still use its shared memory"
+        advice = "before the end, " + _COMPLETIONS.get(side.agent, "have the CTAs synchronise at barrier.cluster")
+        ending = f"it ends at {side.launch.places.name(end)}"
+        fault = Fault("run-race", message, side.note, ending, help=[advice], site=side.site)
+        self.findings.add(fault, practice=Practice.UNFINISHED_COPY if is_committed else None)
 
 
-def _sides(history: History, conflict: Conflict) -> tuple[_Side, _Side, str]:
-    """The earlier access, the later, and the start of a message on the two."""
-    first = _side(history, conflict.earlier, conflict.did)
-    second = _side(history, conflict.agent.stamps, conflict.does)
-    place = conflict.store.describe(int(conflict.offsets[0]))
-    does = "uses the mbarrier at" if second.is_barrier else conflict.does
-    did = "uses as an mbarrier" if first.is_barrier else conflict.did
-    return first, second, f"this {does} {place}, which {first.line} {did}"
+def _missing_order(first: _Side, second: _Side) -> str:
+    if first.launch is not second.launch:
+        if first.launch.stream == second.launch.stream:
+            return "a dependent launch must run griddepcontrol.wait before it uses what the launch before it does"
+        return f"record an event in {first.launch.stream}, and have {second.launch.stream} wait for it"
+    if first.agent == Agent.THREAD:
+        return f"between the two, {_synchronisation(first, second)}"
+    advice = f"between the two, {_COMPLETIONS[first.agent]}"
+    if first.agent != Agent.MBARRIER_COPY and (first.cta, first.warp) != (second.cta, second.warp):
+        advice += f"; then {_synchronisation(first, second)}"
+    elif first.agent == Agent.CP_ASYNC:
+        advice += ", and bar.warp.sync if the lanes differ"
+    return advice
 
 
-def _meeting(history: History, conflict: Conflict, first: _Side, second: _Side) -> str:
-    shape = history.recall(conflict.earlier[:1])[1].shape
-    if first.thread // WARP == second.thread // WARP:
-        return "have the lanes meet at bar.warp.sync"
-    if first.thread // shape.cta_lanes == second.thread // shape.cta_lanes:
-        return (
-            "have the warps meet at bar.sync, or at an mbarrier that the first "
-            "arrives on and the second waits for"
-        )
-    if first.thread // shape.cluster_lanes == second.thread // shape.cluster_lanes:
-        return "have the CTAs meet at barrier.cluster, or at an mbarrier"
+def _synchronisation(first: _Side, second: _Side) -> str:
+    assert first.launch.shape
+    cluster_ctas = first.launch.shape.cluster_ctas
+    if (first.cta, first.warp) == (second.cta, second.warp):
+        return "have the lanes synchronise at bar.warp.sync"
+    if first.cta == second.cta:
+        return "have the warps synchronise at bar.sync, or at an mbarrier that the first arrives on and the second waits for"
+    if first.cta // cluster_ctas == second.cta // cluster_ctas:
+        return "have the CTAs synchronise at barrier.cluster, or at an mbarrier"
     return "have one CTA release a flag at .gpu scope and the other acquire it, or make both accesses atomic"
-
-
-def race(history: History, conflict: Conflict) -> Fault:
-    """It shows the two threads that are farthest apart, since what orders those orders the rest."""
-    gaps = history.threads(conflict.earlier) ^ history.threads(conflict.agent.stamps)
-    conflict = conflict.at(np.array([(gaps // WARP).argmax()]))
-    first, second, both = _sides(history, conflict)
-    advice = f"between the two, {_meeting(history, conflict, first, second)}"
-    if first.queue is not Queue.THREAD:
-        advice = f"between the two, {_COMPLETIONS[first.queue]}"
-        if first.queue is not Queue.SIGNAL and first.thread // WARP != second.thread // WARP:
-            advice += f"; then {_meeting(history, conflict, first, second)}"
-    message = f"{both}, and nothing orders the two"
-    return Fault("run-race", message, first.note, second.note, help=[advice], site=conflict.agent.act.site)
-
-
-def missing_fence(history: History, conflict: Conflict, plane: Plane) -> Fault:
-    first, second, both = _sides(history, conflict)
-    message = f"{both}, and no proxy fence stands between them"
-    return Fault("run-proxy-fence", message, first.note, second.note, help=[_FENCES[plane]])
-
-
-def doubt(history: History, conflict: Conflict, practice: Practice) -> Fault:
-    first, second, both = _sides(history, conflict)
-    message, site = f"{both}, and {practice.missing}", conflict.agent.act.site
-    return Fault("run-strict", message, first.note, second.note, help=[practice.advice], site=site)
-
-
-def after_the_end(history: History, store: Store, offset: int, agent: Agent) -> Fault:
-    side = _side(history, agent.stamps, "uses")
-    advice = "have the CTAs meet at barrier.cluster after this, so that none ends before it"
-    return Fault(
-        "run-race", f"this uses {store.describe(offset)}, and that CTA has ended", side.note, help=[advice]
-    )
-
-
-def early_end(history: History, conflict: Conflict) -> Fault:
-    side = _side(history, conflict.earlier, "uses")
-    _, roster, lane = history.recall(conflict.agent.stamps[:1])
-    message = (
-        f"{roster.cta_name(lane // roster.shape.cta_lanes)} ends while this may still use its shared memory"
-    )
-    advice = _COMPLETIONS.get(side.queue, "have the CTAs meet at barrier.cluster")
-    ending = f"it ends at {history.places.name(conflict.agent.act.site)}"
-    site = history.recall(conflict.earlier[:1])[0].site
-    return Fault("run-race", message, side.note, ending, help=[f"before the end, {advice}"], site=site)

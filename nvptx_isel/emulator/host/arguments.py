@@ -1,4 +1,4 @@
-"""Put the user's arrays in global memory, and their values in the kernel's parameters."""
+"""Give the user's arrays addresses on a device, and put their values in the kernel's parameters."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,88 +7,84 @@ import numpy as np
 from ...diagnostics import counted, usage_error
 from ..base.arrays import Array
 from ..base.tensor_maps import MAP_BYTES
-from ..machine.code import CONSTANT_BANK
-from ..machine.launch import Launch
 from ..program.kernel import Kernel
+from ..runtime.allocations import AddressSpace, Allocation, Window, bytes_at
 from .scalars import can_hold_an_address, scalar_bytes
 from .tensor_map import TensorMap
-from .views import bytes_at, check_order, spans
+from .views import Span, check_order, spans
 
 
-def _place(
-    launch: Launch, kernel: Kernel, arrays: dict[int, Array], names: Mapping[int, str]
-) -> dict[int, int]:
-    """Gives the address of each array."""
-    addresses = dict[int, int]()
-    for span in spans(arrays):
-        pointers = {position: array.ctypes.data for position, array in span.arrays.items()}
+def _allocation_of(memory: AddressSpace, span: Span, name: str, is_alone: bool) -> Allocation:
+    """A launch that is alone has each span far from the others. Else a view has its place in its whole array."""
+    first, end = span.owned
+    if is_alone or span.start == span.end:
+        pointers = {array.ctypes.data for array in span.arrays.values()}
         # Views of one array keep their alignment, and an array on its own is aligned.
-        padding = (
-            span.start % 16 if len({*pointers.values()}) > 1 else (span.start - min(pointers.values())) % 256
-        )
-        base = launch.regions.next_base()
-        first = min(pointers)
-        data = bytes_at(span.start - padding, padding + span.end - span.start + span.slack)
-        store = launch.regions.add(
-            names.get(first, f"argument {first}"), base, data, padding, span.slack
-        ).store
-        store.rights = span.rights(padding, len(data))
-        store.may_be_written = kernel.written is None or any(
-            kernel.source.parameters[one].name in kernel.written for one in pointers
-        )
-        addresses |= {
-            position: base + padding + pointer - span.start for position, pointer in pointers.items()
-        }
-    return addresses
+        padding = span.start % 16 if len(pointers) > 1 else (span.start - min(pointers)) % 256
+        size = min(end, span.end + 16) - span.start if span.start < span.end else 0
+        return memory.add(Allocation(name, memory.new_address(size) + padding, span.start, size))
+    known = memory.holding_host(span.start, span.end)
+    return known or memory.adopt(name, first, end - first, span.owner, memory.new_address(end - first))
 
 
-def _map_bytes(launch: Launch, value: TensorMap, address: int, size: int, name: str) -> bytes:
-    if address % 16:
-        raise usage_error(
-            f"the array of {name} must start at a multiple of 16 bytes in the array that it overlaps"
-        )
+def _map_bytes(memory: AddressSpace, value: TensorMap, address: int, size: int, name: str) -> bytes:
+    if address % value.alignment:
+        raise usage_error(f"the array of {name} must start at a multiple of {value.alignment} bytes in the array that it is part of")
     if size != 8:
         return value.encode(address)
-    base, data = launch.regions.next_base(), np.frombuffer(bytearray(value.encode(address)), np.uint8)
-    launch.regions.add(f"the tensor map of {name}", base, data)
-    return base.to_bytes(8, "little")
+    allocation = memory.allocate(f"the tensor map of {name}", MAP_BYTES)
+    bytes_at(allocation.host, MAP_BYTES)[:] = np.frombuffer(value.encode(address), np.uint8)
+    return allocation.address.to_bytes(8, "little")
+
+
+def arrays_among(kernel: Kernel, args: Sequence[object]) -> dict[int, Array]:
+    """By their positions."""
+    if not isinstance(args, Sequence) or isinstance(args, str | bytes):
+        raise usage_error(f"the arguments must be a list, not a {type(args).__name__}")
+    wanted = len(kernel.source.parameters)
+    if len(args) != wanted:
+        raise usage_error(f"{kernel.source.name} takes {counted(wanted, 'argument')}, and is given {len(args)}")
+    given = {position: one.array if isinstance(one, TensorMap) else one for position, one in enumerate(args)}
+    return {position: one for position, one in given.items() if isinstance(one, np.ndarray)}
 
 
 def pass_arguments(
-    launch: Launch, kernel: Kernel, args: Sequence[object], names: Mapping[int, str], types: Sequence[str]
-) -> None:
-    """`names` is what reports call some of the arguments, and `types` has the type of each parameter."""
-    parameters = kernel.source.parameters
-    if not isinstance(args, Sequence) or isinstance(args, str | bytes):
-        raise usage_error(f"the arguments must be a list, not a {type(args).__name__}")
-    if len(args) != len(parameters):
-        raise usage_error(
-            f"{kernel.source.name} takes {counted(len(parameters), 'argument')}, and is given {len(args)}"
-        )
-    given = {position: one.array if isinstance(one, TensorMap) else one for position, one in enumerate(args)}
-    arrays = {position: one for position, one in given.items() if isinstance(one, np.ndarray)}
+    memory: AddressSpace, kernel: Kernel, args: Sequence[object], names: Mapping[int, str], types: Sequence[str], is_alone: bool
+) -> tuple[Array, list[Window]]:
+    """Gives the bytes of the parameters, and what the arrays cover. `types` has the type of each parameter."""
+    arrays = arrays_among(kernel, args)
     for position, array in arrays.items():
         if array.dtype.hasobject or not array.dtype.isnative:
             raise usage_error(f"argument {position} is an array of {array.dtype}, which a GPU cannot read")
         if args[position] is array:
             check_order(array, f"argument {position}")
-    addresses = _place(launch, kernel, arrays, names)
-    for position, (value, parameter) in enumerate(zip(args, parameters, strict=True)):
+    windows = []
+    addresses = {}
+    for span in spans(arrays):
+        name = names.get(min(span.arrays), f"argument {min(span.arrays)}")
+        windows.append(span.window(_allocation_of(memory, span, name, is_alone), name))
+        addresses |= {position: windows[-1].start + array.ctypes.data - span.start for position, array in span.arrays.items()}
+    return parameter_bytes(memory, kernel, args, addresses, types), windows
+
+
+def parameter_bytes(memory: AddressSpace, kernel: Kernel, args: Sequence[object], addresses: dict[int, int], types: Sequence[str]) -> Array:
+    """`addresses` has that of each array."""
+    whole = np.zeros(kernel.layout.parameter_bytes + 8, np.uint8)
+    for position, (value, parameter) in enumerate(zip(args, kernel.layout.parameters, strict=True)):
         name = f"argument {position}"
         if isinstance(value, TensorMap):
-            data = _map_bytes(launch, value, addresses[position], parameter.size, name)
+            data = _map_bytes(memory, value, addresses[position], parameter.size, name)
         elif position in addresses or value is None:
             data = addresses.get(position, 0).to_bytes(8, "little")
         else:
             data = scalar_bytes(value, types[position], parameter.size, name)
         if len(data) != parameter.size:
-            kind = (
-                "a pointer" if value is None or isinstance(value, np.ndarray) else f"a {type(value).__name__}"
-            )
+            kind = "a pointer" if value is None or isinstance(value, np.ndarray) else f"a {type(value).__name__}"
             message = f"{name} is {kind} of {len(data)} bytes, and its parameter has {parameter.size}"
             raise usage_error(message, *(["pass a TensorMap"] if parameter.size == MAP_BYTES else []))
         is_address = value is None or (position in addresses and parameter.size == 8)
         if is_address and not can_hold_an_address(types[position]):
             raise usage_error(f"{name} is a pointer, and its parameter is a {types[position][:80]}")
-        start = kernel.layout.parameters[position].offset - CONSTANT_BANK
-        launch.bank[start : start + len(data)] = np.frombuffer(data, np.uint8)
+        start = kernel.layout.parameter_starts[parameter]
+        whole[start : start + len(data)] = np.frombuffer(data, np.uint8)
+    return whole

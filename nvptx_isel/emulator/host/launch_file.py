@@ -16,7 +16,7 @@ from ...diagnostics import CompileError, UsageError, about_file, did_you_mean, l
 from ...files import read_file
 from ...limits import MAX_LAUNCH_BYTES, RUN_MEMORY
 from ..base.arrays import Array
-from .shapes import whole_number
+from ..runtime.settings import whole_number
 from .tensor_map import Fields, TensorMap
 
 LAUNCH_KEYS = "kernel", "grid", "block", "cluster", "shared"

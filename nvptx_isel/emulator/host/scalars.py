@@ -8,7 +8,7 @@ import numpy as np
 from ...diagnostics import counted, usage_error
 from ...ptx.declarations import Declaration, type_bytes
 from ...ptx.module import Function
-from ..numbers.formats import decode, encode
+from ..numbers.formats import FORMATS, code_of, value_of
 
 UNKNOWN = ""
 """The type of a parameter that the PTX declares as mere bits."""
@@ -87,8 +87,9 @@ def _float_bytes(number: int | float, type_: str, name: str) -> bytes:
     """Rounding keeps a value, and overflow or underflow to zero does not."""
     is_beyond_doubles = isinstance(number, int) and number.bit_length() > 1023
     wide = math.inf if is_beyond_doubles else float(number)
-    codes = encode(_FORMATS[type_], np.array([wide]))
-    rounded = float(decode(_FORMATS[type_], codes)[0])
+    form = FORMATS[_FORMATS[type_]]
+    code = code_of(form, wide)
+    rounded = value_of(form, code)
     if is_beyond_doubles or math.isinf(rounded) != math.isinf(wide) or (rounded == 0) != (wide == 0):
         raise usage_error(f"{name} is {wide:g}, which is out of the range of a {type_}")
-    return codes.tobytes()
+    return (code % (1 << form.bits)).to_bytes(form.bits // 8, "little")

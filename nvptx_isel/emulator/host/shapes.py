@@ -2,25 +2,17 @@
 
 from collections.abc import Sequence
 from math import prod
-from numbers import Integral
 from typing import SupportsIndex
 
 from ...diagnostics import usage_error
 from ..base.threads import Shape, Triple
 from ..machine.chips import chip_of
-from ..machine.code import FIRST_SHARED
 from ..program.kernel import Kernel
+from ..runtime.settings import whole_number
 
 Extents = SupportsIndex | Sequence[SupportsIndex]
 _LARGEST = {"grid": (2**31 - 1, 65535, 65535), "block": (1024, 1024, 64), "cluster": (32, 32, 32)}
 _MOST_THREADS = 1024
-
-
-def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
-    if isinstance(value, Integral) and least <= int(value) and (most is None or int(value) <= most):
-        return int(value)
-    span = f"of at least {least}" if most is None else f"from {least:,} to {most:,}"
-    raise usage_error(f"{name} must be a whole number {span}, not {value!r}")
 
 
 def _triple(name: str, extents: Extents) -> Triple:
@@ -75,7 +67,7 @@ def shape_of(
     if any(whole % part for whole, part in zip(shape.grid, shape.cluster, strict=True)):
         message = f"a grid of {_shown(shape.grid)} is not made of whole clusters of {_shown(shape.cluster)}"
         raise usage_error(message, "grid counts CTAs")
-    needed = kernel.layout.shared_end(shape.shared) - FIRST_SHARED
+    needed = kernel.layout.shared_bytes(shape.shared)
     if needed > chip.shared:
         message = (
             f"the launch needs {needed:,} bytes of shared memory, "

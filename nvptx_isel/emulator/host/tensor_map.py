@@ -6,15 +6,14 @@ from typing import Self, TypedDict, TypeVar, Unpack
 import numpy as np
 
 from ...diagnostics import did_you_mean, listed, usage_error
+from ..base import tensor_maps
 from ..base.arrays import Array
-from ..base.tensor_maps import ATOMS, ELEMENTS, INTERLEAVES, SWIZZLES, Bits
-from .shapes import whole_number
+from ..base.tensor_maps import CORNER_BITS, ATOMS, ELEMENTS, INTERLEAVES, SWIZZLES, Bits
+from ..runtime.settings import whole_number
 
 Choice = TypeVar("Choice")
 _NAMES = [element.name for element in ELEMENTS]
 _BY_SIZE = {1: "uint8", 2: "uint16", 4: "uint32", 8: "uint64"}
-_CORNER_BITS = {3: 16, 4: 8, 5: 5}
-"""By the rank."""
 
 
 class Fields(TypedDict, total=False):
@@ -75,25 +74,29 @@ class TensorMap:
         wide = _position("mode", mode, ("im2col", "w", "w128"))
         if wide and self._swizzle not in (64, 96, 128):
             raise usage_error(f"the mode {mode} needs a swizzle of 64, 96 or 128 bytes")
-        reach, count = 1 << (16 if wide else _CORNER_BITS[self._rank]) - 1, 1 if wide else self._rank - 2
+        if mode == "w128" and self._swizzle == 96:
+            raise usage_error("the mode w128 does not take the swizzle of 96 bytes")
+        bits = 16 if wide else CORNER_BITS[self._rank]
+        reach = 1 << bits - 1
+        count = 1 if wide else self._rank - 2
         corners = [
             _numbers(name, given, count, -reach, reach - 1)
             for name, given in (("lower", lower), ("upper", upper))
         ]
         for axis, (low, high) in enumerate(zip(*corners, strict=True)):
-            if self._bits.get("size", axis + 1) + high <= low:
+            if self._sizes[axis + 1] + high <= low:
                 raise usage_error(f"the corners {low} and {high} leave no pixel along {'WHD'[axis]}")
-            self._bits.put("lower", low, axis)
-            self._bits.put("upper", high, axis)
-        self._bits.put("im2col", 1)
-        self._bits.put("wide", wide)
-        self._bits.put("pixels", whole_number("pixels", pixels, 1, 1024))
+            self._bits.put((tensor_maps.LOWER_CORNER, bits), low, axis)
+            self._bits.put((tensor_maps.UPPER_CORNER, bits), high, axis)
+        self._bits.put(tensor_maps.IM2COL, 1)
+        self._bits.put(tensor_maps.WIDE, wide)
+        self._bits.put(tensor_maps.PIXELS, whole_number("pixels", pixels, 1, 1024) - 1)
         self._put_box([whole_number("channels", channels, 1, 256)])
 
     def encode(self, address: int) -> bytes:
         """The map, for an array at that address."""
         bits = Bits(bytes(self._bits))
-        bits.put("address", address)
+        bits.put(tensor_maps.ADDRESS, address)
         return bytes(bits)
 
     def _describe(self, array: Array, fields: Fields) -> None:
@@ -111,12 +114,12 @@ class TensorMap:
         is_nan = _position("oob_fill", fields.get("oob_fill", "zero"), ("zero", "nan"))
         self._bits.put_element(number)
         self._bits.put_swizzle(_position("swizzle", self._swizzle, SWIZZLES))
-        self._bits.put("atom", _position("swizzle_atom", atom, ATOMS))
-        self._bits.put("interleave", _position("interleave", self._interleave, INTERLEAVES))
+        self._bits.put(tensor_maps.ATOM, _position("swizzle_atom", atom, ATOMS))
+        self._bits.put(tensor_maps.INTERLEAVE, _position("interleave", self._interleave, INTERLEAVES))
         self._bits.put(
-            "promotion", _position("l2_promotion", fields.get("l2_promotion", 0), (0, 64, 128, 256))
+            tensor_maps.PROMOTION, _position("l2_promotion", fields.get("l2_promotion", 0), (0, 64, 128, 256))
         )
-        self._bits.put("nan", is_nan)
+        self._bits.put(tensor_maps.FILLS_NAN, is_nan)
         if max(8, self._element.bits) != 8 * array.itemsize:
             raise usage_error(f"elements of {self._element.name} do not fit an array of {array.dtype.name}")
         if is_nan and "f" not in self._element.ptx:
@@ -127,10 +130,20 @@ class TensorMap:
             raise usage_error(f"the atom {atom} needs a swizzle of 128 bytes")
         if self._interleave == 32 and self._swizzle != 32:
             raise usage_error("an interleave of 32 bytes needs a swizzle of 32")
+        self._check_narrow_and_wide(atom)
         self._put_dimensions()
         steps = fields.get("element_strides", [1] * self._rank)
         for axis, step in enumerate(_numbers("element_strides", steps, self._rank, 1, 8)):
-            self._bits.put("step", step, axis)
+            self._bits.put(tensor_maps.STEP, step - 1, axis)
+
+    def _check_narrow_and_wide(self, atom: str) -> None:
+        """The rules on padded elements, and on the swizzle of 96 bytes."""
+        name = self._element.name
+        is_padded = self._element.payload < 16
+        if is_padded and (atom == "32B_flip_8B" or self._swizzle == 96):
+            raise usage_error(f"elements of {name} take neither the swizzle of 96 bytes nor the one that flips")
+        if self._interleave and (is_padded or self._swizzle == 96):
+            raise usage_error(f"an interleave cannot go with {name if is_padded else 'the swizzle of 96 bytes'}")
 
     def _geometry(self) -> tuple[Sequence[int], Sequence[int]]:
         """The shape, and the strides in bytes."""
@@ -153,10 +166,11 @@ class TensorMap:
                 raise usage_error(
                     f"a row of {self._element.name} must have a multiple of {multiple} elements"
                 )
-        self._bits.put("rank", self._rank)
+        self._bits.put(tensor_maps.RANK, self._rank - 1)
+        self._sizes = sizes
         for axis, size in enumerate(sizes):
-            self._bits.put("size", whole_number("each size of a tensor map's array", size, 1, 1 << 32), axis)
-        alignment = 32 if self._interleave == 32 or self._element.payload < 16 else 16
+            self._bits.put(tensor_maps.SIZE, whole_number("each size of a tensor map's array", size, 1, 1 << 32) - 1, axis)
+        alignment = self.alignment = 32 if self._interleave == 32 or self._element.payload < 16 else 16
         for axis, (size, stride) in enumerate(zip(sizes[1:], strides[1:], strict=True)):
             if size > 1 and (stride % alignment or not 0 <= stride < 1 << 40):
                 message = (
@@ -178,4 +192,4 @@ class TensorMap:
                 f"a row of the box has {length} bytes, which is more than the swizzle of {self._swizzle}"
             )
         for axis, extent in enumerate(box):
-            self._bits.put("box", extent, axis)
+            self._bits.put(tensor_maps.BOX, extent - 1, axis)

@@ -1,6 +1,5 @@
 """The host's memory that some arrays cover, and which of its bytes a kernel may read and write."""
 
-import ctypes
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,8 @@ from numpy.lib.stride_tricks import as_strided
 
 from ...diagnostics import usage_error
 from ..base.arrays import Array
-from ..base.store import Right
+from ..machine.state import Right
+from ..runtime.allocations import Allocation, Window
 
 _CHUNK = 16
 """A tensor store writes rows in whole chunks of this many bytes."""
@@ -24,41 +24,54 @@ class Span:
     arrays: dict[int, Array]
     """By their positions among the arguments."""
 
-    def rights(self, padding: int, length: int) -> Array | Right:
-        """A `Right` for each of some bytes that start `padding` before it, or one for all its own."""
+    def window(self, allocation: Allocation, name: str, between: Right = Right.NONE) -> Window:
+        """`between` is the right to the bytes between the elements of a view."""
+        start = allocation.address + self.start - allocation.host
+        end = start + self.end - self.start
         levels = {_right(array) for array in self.arrays.values()}
-        if len(levels) == 1 and all(array.flags.c_contiguous for array in self.arrays.values()):
-            return levels.pop()
-        rights = np.zeros(length, np.uint8)
+        if len(levels) == 1 and all(map(_is_dense, self.arrays.values())):
+            return Window(allocation, start, end, name, levels.pop(), slack=_CHUNK - 1)
+        rights = np.full(self.end - self.start, between, np.uint8)
         for array in sorted(self.arrays.values(), key=_right):
-            first = rights[padding + array.ctypes.data - self.start :]
+            first = rights[array.ctypes.data - self.start :]
             as_strided(first, (*array.shape, array.itemsize), (*array.strides, 1))[...] = _right(array)
-        return rights
+        return Window(allocation, start, end, name, max(levels), rights, _CHUNK - 1)
 
     @property
-    def slack(self) -> int:
-        """The bytes after it, up to the end of a chunk, that belong to an array which it is a view of."""
-        ends = [self.end]
-        for array in self.arrays.values():
-            if isinstance(array.base, np.ndarray) and array.flags.writeable:
-                ends.append(byte_bounds(array.base)[1])
-        return min(_CHUNK - 1, max(ends) - self.end)
+    def owner(self) -> Array:
+        """The largest array that one of these is a view of."""
+        return max(map(_root, self.arrays.values()), key=lambda root: root.nbytes)
+
+    @property
+    def owned(self) -> tuple[int, int]:
+        """The bounds of all that its arrays are views of."""
+        bounds = [(self.start, self.end), *(byte_bounds(_root(array)) for array in self.arrays.values() if array.size)]
+        return min(start for start, _ in bounds), max(end for _, end in bounds)
+
+
+def _root(array: Array) -> Array:
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return array
 
 
 def _right(array: Array) -> Right:
     return Right.WRITE if array.flags.writeable else Right.READ
 
 
-def bytes_at(address: int, count: int) -> Array:
-    """Its owner must outlive the result."""
-    return np.frombuffer(memoryview((ctypes.c_uint8 * count).from_address(address)), np.uint8)
+def _is_dense(array: Array) -> bool:
+    """Whether its elements fill its bounds, in any order."""
+    length = array.itemsize
+    for stride, size in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if size > 1 and stride > length:
+            return not array.size
+        length += stride * (size - 1)
+    return True
 
 
 def spans(arrays: dict[int, Array]) -> list[Span]:
     found = list[Span]()
-    for (start, end), position in sorted(
-        (byte_bounds(array), position) for position, array in arrays.items()
-    ):
+    for (start, end), position in sorted((byte_bounds(array), position) for position, array in arrays.items()):
         end = end if arrays[position].size else start
         if found and start < found[-1].end:
             found[-1].end = max(found[-1].end, end)

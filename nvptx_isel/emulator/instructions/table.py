@@ -1,35 +1,22 @@
 """Choose the decoder of a statement. What has none becomes an operation that faults when it runs."""
 
-from ..base.faults import Fault, Site, unsupported
-from ..machine.code import Op
-from ..machine.group import Group
-from . import (
-    atomics,
-    barriers,
-    bits,
-    bulk_copies,
-    comparisons,
-    control,
-    conversions,
-    floats,
-    fragments,
-    integers,
-    launch_control,
-    map_updates,
-    mbarriers,
-    memory,
-    mma,
-    moves,
-    tcgen05,
-    tcgen05_mma,
-    tensor_copies,
-    thread_copies,
-    warps,
-    wgmma,
-    wmma,
+from ..base.faults import Fault, Site, malformed, unsupported
+from .arithmetic import bits, comparisons, conversions, floats, integers, moves, video
+from .control import branches, calls
+from .copies import bulk_copies, groups, launch_control, map_updates, tensor_copies, thread_copies
+from .decoding.names import Names
+from .decoding.reader import Decoder, Reader
+from .decoding.steps import Step
+from .matrices import matrix_moves, mma, tcgen05_allocation, tcgen05_mma, tcgen05_moves, wgmma, wmma
+from .memory import atomics, fences, loads
+from .synchronisation import barriers, mbarriers, warps
+
+_MODULES = (
+    *(integers, floats, bits, comparisons, conversions, moves, video),
+    *(branches, calls, loads, atomics, fences, warps, barriers, mbarriers),
+    *(groups, thread_copies, bulk_copies, tensor_copies, map_updates, launch_control),
+    *(matrix_moves, mma, wmma, wgmma, tcgen05_allocation, tcgen05_moves, tcgen05_mma),
 )
-from .names import Names
-from .reader import Decoder, Reader, malformed
 
 
 def _arithmetic(reader: Reader) -> None:
@@ -38,67 +25,38 @@ def _arithmetic(reader: Reader) -> None:
 
 
 DECODERS: dict[str, Decoder] = {
-    **integers.DECODERS,
-    **floats.DECODERS,
+    **{key: decoder for module in _MODULES for key, decoder in module.DECODERS.items()},
     **dict.fromkeys(integers.DECODERS.keys() & floats.DECODERS.keys(), _arithmetic),
-    **bits.DECODERS,
-    **comparisons.DECODERS,
-    **conversions.DECODERS,
-    **moves.DECODERS,
-    **memory.DECODERS,
-    **atomics.DECODERS,
-    **control.DECODERS,
-    **warps.DECODERS,
-    **barriers.DECODERS,
-    **mbarriers.DECODERS,
-    **thread_copies.DECODERS,
-    **bulk_copies.DECODERS,
-    **tensor_copies.DECODERS,
-    **map_updates.DECODERS,
-    **launch_control.DECODERS,
-    **fragments.DECODERS,
-    **mma.DECODERS,
-    **wmma.DECODERS,
-    **wgmma.DECODERS,
-    **tcgen05.DECODERS,
-    **tcgen05_mma.DECODERS,
 }
 """By the first words of an opcode. The longest match wins."""
-_NOT_MODELLED = "sp", "rs", "scaled", "decompress"
-"""Sparse products, stochastic rounding, scaled conversions and compressed operands, which have other
-operands.
-"""
+_LEFT_OPEN = "ashift", "decompress::lut::b"
+"""The text of the ISA does not say what these do to each element."""
 _LONGEST_KEY = max(key.count(".") + 1 for key in DECODERS)
 
 
-def read(site: Site, names: Names) -> list[Op]:
+def read(site: Site, names: Names) -> list[Step]:
     """Raises the fault that the instruction would be."""
     if not site.opcode:
         raise malformed("it is not an instruction")
     words = site.statement.words
-    keys = (".".join(words[:count]) for count in range(_LONGEST_KEY, 0, -1))
+    keys = (".".join(words[:count]) for count in range(min(len(words), _LONGEST_KEY), 0, -1))
     key = next((key for key in keys if key in DECODERS), None)
-    if not key or any(word.partition("::")[0] in _NOT_MODELLED for word in words):
+    if not key or any(word in _LEFT_OPEN for word in words):
         raise unsupported(site.opcode)
     reader = Reader(site, names, key)
     DECODERS[key](reader)
     if reader.words:
         raise unsupported(f".{reader.words[0]} in {site.opcode}")
-    return reader.ops
+    return reader.steps()
 
 
-def decode(site: Site, names: Names) -> list[Op]:
+def decode(site: Site, names: Names) -> list[Step]:
     try:
         return read(site, names)
     except Fault as fault:
-        return [_refusal(site, names, fault)]
-
-
-def _refusal(site: Site, names: Names, fault: Fault) -> Op:
-    def run(group: Group) -> None:
-        raise Fault(fault.code, fault.message, *fault.notes, help=fault.help)
-
+        reader = Reader(site, names, "")
+        step = branches.refuse(reader, fault)
     try:
-        return Reader(site, names, "").emit(run)
+        return reader.steps()
     except Fault:  # Its guard is at fault too.
-        return Op(site, run, (), ())
+        return [step]

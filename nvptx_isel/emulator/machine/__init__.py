@@ -1,1 +1,5 @@
-"""The state of a running launch, and the order in which its threads step. It knows no instruction."""
+"""The GPU that instructions run on: warps and their schedule, memory, and barriers.
+
+It is an interpreter of one warp at a time, in native code. A warp whose lanes have diverged is a set of
+*splits*, as in the SIMT model of Volta. The split that is earliest in the program runs, so lanes converge again.
+"""

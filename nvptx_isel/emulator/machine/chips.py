@@ -2,6 +2,14 @@
 
 from typing import NamedTuple
 
+from ..base.addresses import FIRST_SHARED
+from ..base.arrays import aligned
+from ..base.threads import WARP
+
+MOST_THREADS = 2048
+MOST_CTAS = 32
+"""On one multiprocessor."""
+
 
 class Chip(NamedTuple):
     shared: int
@@ -37,3 +45,8 @@ def generation(target: str) -> int:
 
 def chip_of(target: str) -> Chip:
     return _CHIPS[max(number for number in _CHIPS if number <= generation(target))]
+
+
+def resident_ctas(chip: Chip, threads: int, shared: int) -> int:
+    """On one multiprocessor. Only ptxas knows the registers of a kernel, so they set no limit here."""
+    return min(MOST_CTAS, MOST_THREADS // aligned(threads, WARP), (chip.shared + FIRST_SHARED) // (shared + FIRST_SHARED))

@@ -1,128 +1,148 @@
-"""A decoded kernel: prepared operations in blocks, and where its variables lie."""
+"""A decoded kernel, as the interpreter walks it."""
+
+from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from enum import IntEnum
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from ..base.arrays import Array
+from ..base.addresses import Space
 from ..base.faults import Site
+from ..base.threads import WARP
+from ..native import Pointer, Struct, inline, inlined, native
+from ..native.primitives import bits_of, fill_words
 
-CONSTANT_BANK = 0x1000_0000
-"""Constants and a kernel's parameters. Triton needs their addresses to fit in 32 bits."""
-CODE = 0x2000_0000
-FIRST_REGION = 1 << 48
-"""Above every address of the host."""
-REGION_SPAN = 1 << 40
-SHARED_WINDOW = 1 << 56
-LOCAL_WINDOW = SHARED_WINDOW + (1 << 32)
-FIRST_SHARED = 1024
-RANK_SHIFT = 24
+if TYPE_CHECKING:
+    from .state import Warp
+
+SINK = 0
+"""An operand is the offset of a register in its frame, or the negated address of a constant's."""
 
 
-class Variable(NamedTuple):
-    name: str
-    space: str
+class Register(Struct):
+    values: Pointer[int] = inline(WARP)
+    """For each lane, with zeros above the register's width."""
+    unwritten_lanes: int
+    """The lanes that have any uninitialised bit."""
+    padding: Pointer[int] = inline(7)
+    unwritten: Pointer[int] = inline(WARP)
+    """For those lanes: the uninitialised bits."""
+
+    @inlined
+    def unwritten_bits(self, lane: int) -> int:
+        return self.unwritten[lane] if self.unwritten_lanes >> lane & 1 else 0
+
+    @inlined
+    def put(self, lane: int, value: int, unwritten: int) -> None:
+        self.values[lane] = value
+        if unwritten:
+            self.unwritten[lane] = unwritten
+            self.unwritten_lanes |= 1 << lane
+        else:
+            self.unwritten_lanes &= ~(1 << lane)
+
+    @native
+    def fill(self, value: int, lanes: int) -> None:
+        fill_words(self.values, value, lanes)
+        self.unwritten_lanes &= ~lanes
+
+    @native
+    def mark_unwritten(self, bits: int, lanes: int) -> None:
+        for lane in bits_of(lanes):
+            self.unwritten[lane] = bits
+        self.unwritten_lanes |= lanes
+
+
+class Watch(Struct):
+    """Which registers of a `wgmma` or a `tcgen05.ld` an operation uses. Each has a number in its function."""
+
+    reads: Pointer[int]
+    read_count: int
+    writes: Pointer[int]
+    write_count: int
+    is_move: bool
+
+
+class Op(Struct):
+    """One step of an instruction. Each kind of operation adds its operands in a subclass."""
+
+    run: Callable[[Warp, Op, int], None]
+    """It is given the lanes whose guard holds."""
+    next: Op | None
+    rank: int
+    """Lower ranks run first."""
+    instructions: int
+    """1 for the first step of an instruction."""
+    guard: int
+    skipping_value: int
+    """A lane whose guard has this value does not run it."""
+    effect: int
+    """Its number in the kernel, if it does more than to compute registers."""
+    watch: Watch | None
+    result: int
+    site: Site
+
+
+class Extent(Struct):
+    """The addresses of a variable in shared or local memory."""
+
+    start: int
+    end: int
+    is_dynamic: bool
+    """It is the dynamic shared memory, whose size the launch gives."""
     offset: int
-    """In a frame for `local`. Otherwise its address."""
-    size: int
-    is_dynamic: bool = False
+    """Of a local variable: where its bytes are in a lane's part of the frame."""
+    name: str
 
 
-class Register(NamedTuple):
-    number: int
-    dtype: np.dtype[Any]
-    """`bool`, or an unsigned integer."""
-    name: str = ""
+class Address(Struct):
+    """An operand in square brackets."""
 
-
-@dataclass(eq=False)
-class Pointer:
-    """An operand that an instruction takes as an address."""
-
-    base: Register | Variable | None
-    is_written: bool
-    """Whether global memory may be written through it."""
-    origin: Variable | None = None
+    base: int
+    offset: int
+    space: Space
+    is_in_frame: bool
+    """It counts from the frame's first local address."""
+    origin: Extent | None
     """The shared variable that it is known to come from."""
 
 
-@dataclass(eq=False, slots=True)
-class Op:
-    site: Site
-    run: Callable[[Any], None]
-    """It is given the `Group` of the lanes whose guard holds."""
-    reads: tuple[int, ...]
-    writes: tuple[int, ...]
-    guard: int | None = None
-    is_negated: bool = False
-    is_pure: bool = False
-    """Its results depend on registers alone, and it does nothing else."""
-    carried: frozenset[int] = frozenset()
-    """Registers that are only data to it, so that an unwritten one does no harm yet."""
-    gate: Callable[[Any], Array | None] | None = None
-    """Says which lanes may run it, unless all may. The others wait."""
-    polls: str = ""
-    """`global` or `shared` if another thread can change its result, and `clock` if time does."""
-    leaves: bool = False
-    """It ends a block, and says where its lanes go."""
-    selector: Callable[[Any], Array] | None = None
-    """Only lanes for which this is equal can leave together."""
-    targets: tuple[int, ...] = ()
-    """Numbers of statements."""
-    continues: bool = True
-    """Whether the lanes that run it may come to the next."""
-    is_continuation: bool = False
-    """It is the second half of an instruction."""
-    inputs: tuple[Register | Variable | None, ...] = ()
-    pointers: tuple[Pointer, ...] = ()
-    dead: tuple[int, ...] = ()
-    """Registers that nothing reads after it."""
+class Slot(Struct):
+    """Where an argument or a result is passed: a register, or a variable of the frame."""
+
+    operand: int
+    variable: Extent | None
+    size: int
 
 
-class Loop(NamedTuple):
-    steering: tuple[int, ...]
-    """The registers at its head that decide what it does."""
-    polls: frozenset[str]
-    sites: frozenset[Site]
+class Routine(Struct):
+    """A kernel or a function."""
+
+    name: str
+    number: int
+    entry: Op | None
+    """One that the driver provides, or that is only declared, has none."""
+    register_bytes: int
+    unwritten: Pointer[int]
+    unwritten_masks: Pointer[int]
+    unwritten_count: int
+    """The registers that may be read before they are written, with the mask of each one's bits."""
+    watched_count: int
+    variables: Pointer[Extent]
+    variable_count: int
+    stack_bytes: int
+    stack_span: int
+    """Its local addresses have gaps between the variables, and its bytes have none."""
+    parameters: Pointer[Slot]
+    parameter_count: int
+    result_count: int
 
 
-@dataclass(eq=False, slots=True)
-class Block:
-    function: str
-    ops: list[Op]
-    """Only the first may have a gate, and only the last may leave."""
-    instructions: int
-    rank: int = -1
-    """Lower ranks run first, so that lanes which have parted meet again."""
-    next: "Block | None" = None
-    jumps: list["Block"] = field(default_factory=list)
-    loop: Loop | None = None
-    """The one that it heads."""
+class Polls(IntEnum):
+    """Bits that say what could end a loop which changes nothing itself."""
 
-
-class Function(NamedTuple):
-    entry: Block
-    unwritten: tuple[Register, ...]
-    """Those that may be read before they are written."""
-    frame_size: int
-    frame_align: int
-    parameters: tuple[Register | Variable, ...]
-    results: tuple[Register | Variable, ...]
-    register_names: dict[int, str]
-    most_live: int
-
-
-class Layout(NamedTuple):
-    shared: tuple[Variable, ...]
-    static_end: int
-    dynamic_start: int
-    parameters: tuple[Variable, ...]
-    constants: tuple[Variable, ...]
-    bank: bytes
-    globals: tuple[tuple[Variable, bytes], ...]
-    """Each with as many bytes as its initialiser gives."""
-
-    def shared_end(self, dynamic: int) -> int:
-        return self.dynamic_start + dynamic if dynamic else self.static_end
+    SHARED = 1
+    GLOBAL = 2
+    CLOCK = 4
+    LOOP = 8
+    """Every loop has this one."""

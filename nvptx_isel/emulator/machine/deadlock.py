@@ -3,126 +3,110 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-
-import numpy as np
+from typing import NamedTuple
 
 from ...diagnostics import counted, listed
-from ..base.faults import Fault, Site, unsupported
+from ..base.faults import Fault, Site
 from ..base.threads import WARP
-from .group import Group
-from .mbarriers import Mbarriers
-from .meetings import ClusterBarriers, NamedBarriers, absent
-from .scheduler import Scheduler
-from .wave import Wave
+from .code import Polls
+from .mbarriers import account, barrier_name
+from .state import NAMED_BARRIERS, Cluster, FailedWait, Split, Warp
 
 _MOST_PLACES = 8
 
 
-def deadlock(schedulers: list[Scheduler], unstarted: int) -> Fault:
+class _Wait(NamedTuple):
+    """What some warps wait for."""
+
+    unlikeliness: int
+    """It is lower where the cause is more likely to be."""
+    site: Site
+    what: str
+    notes: tuple[str, ...] = ()
+
+
+def deadlock(resident: list[Cluster]) -> Fault:
     """The first stuck cluster is shown in full."""
-    wave, each = schedulers[0].wave, schedulers[0].wave.shape.cluster_lanes
-    cluster = min(int(group.lanes.ids[0]) for group in schedulers[0].waiting.values()) // each
-    groups = []
-    for _, group in sorted(schedulers[0].waiting.items()):
-        if len(index := (group.lanes.ids // each == cluster).nonzero()[0]):
-            groups.append(group.split(index))
-    if divergence := _divergence(wave, groups):
-        return divergence
-    waits = sorted((wait for group in groups for wait in _waits(wave, group)), key=lambda wait: wait[0])
-    notes = [note for *_, about in waits[:_MOST_PLACES] for note in about]
-    stuck = sum(int(one.wave.is_alive.reshape(-1, each).any(axis=1).sum()) for one in schedulers)
-    unit = "cluster" if wave.shape.cluster_ctas > 1 else "CTA"
-    if stuck > 1:
-        notes.append(f"{counted(stuck - 1, f'other {unit}')} cannot go on either")
-    if unstarted and any(one.polls_global_memory for one in schedulers):
+    cluster = min(resident, key=lambda one: one.ctas[0].number)
+    launch = cluster.launch
+    for warp in cluster.warps:
+        if divergence := _divergence(warp):
+            return divergence
+    waiters = defaultdict[_Wait, list[Warp]](list)
+    for warp in cluster.warps:
+        for wait in dict.fromkeys(wait for split in warp.splits for wait in _waits(warp, split)):
+            waiters[wait].append(warp)
+    waits = sorted(waiters, key=lambda wait: (wait.unlikeliness, wait.site.number))
+    notes = []
+    for wait in waits[:_MOST_PLACES]:
+        verb = "waits" if len(waiters[wait]) == 1 else "wait"
+        notes += [f"{_warp_list(waiters[wait])} {verb} at {launch.host.line(wait.site)}{wait.what}", *wait.notes]
+    unit = "cluster" if launch.cluster_ctas > 1 else "CTA"
+    if len(resident) > 1:
+        notes.append(f"{counted(len(resident) - 1, f'other {unit}')} cannot go on either")
+    unstarted = launch.clusters - launch.started
+    if unstarted and any(one.polls & Polls.GLOBAL for one in resident):
         notes.append(f"{counted(unstarted, unit)} cannot start, as the GPU would have no room for more")
-    return Fault("run-deadlock", "this waits for ever, and no thread can go on", *notes, site=waits[0][1])
+    return Fault("run-deadlock", "this waits for ever, and no thread can go on", *notes, site=waits[0].site)
 
 
-def _first_site(group: Group) -> Site:
-    assert group.block
-    return group.block.ops[0].site
-
-
-def _divergence(wave: Wave, groups: list[Group]) -> Fault | None:
-    """Lanes wait at an instruction that their whole warp must run, and the others are elsewhere."""
-    for group in groups:
-        site, missing = _first_site(group), absent(wave, group.lanes)
-        if missing is None or not group.block or not group.block.ops[0].gate:
-            continue
-        warp = int(group.lanes.warps[missing.nonzero()[0][0]])
-        others = [_first_site(one) for one in groups if one is not group and warp in one.lanes.warp_ids]
-        mnemonic, *words = site.opcode.split(".")
-        if mnemonic in ("shfl", "vote", "match", "redux") and any(
-            one.opcode == site.opcode for one in others
-        ):
-            fault = unsupported(f"lanes of a warp that meet at two different {mnemonic} instructions")
-            fault.site = site
-            return fault
-        is_elsewhere = all(_is_at_a_gate(one) for one in groups if warp in one.lanes.warp_ids)
-        if is_elsewhere and others and ("aligned" in words or (mnemonic == "bar" and "warp" not in words)):
-            here = int((group.lanes.warps == warp).sum())
-            message = (
-                "all lanes of a warp must run this together, "
-                f"and only {here} of {wave.roster.warp_name(warp)} do"
-            )
-            note = f"the others wait at {listed(dict.fromkeys(map(wave.launch.places.name, others)))}"
+def _divergence(warp: Warp) -> Fault | None:
+    """Lanes wait at an instruction that their whole warp must run, and the others wait elsewhere."""
+    splits = list(warp.splits)
+    if not all(split.is_blocked for split in splits):
+        return None
+    host = warp.launch.host
+    for split in splits:
+        site = split.op.site
+        mnemonic, *words = site.statement.words
+        others = [host.line(other.op.site) for other in splits if other.op.site is not site]
+        if others and ("aligned" in words or (mnemonic == "bar" and "warp" not in words)):
+            here = sum(other.lanes.bit_count() for other in splits if other.op.site is site)
+            name = host.shape.warp_name(warp.cta.number, warp.index)
+            message = f"all lanes of a warp must run this together, and only {here} of {name} do"
+            note = f"the others wait at {listed(dict.fromkeys(others))}"
             return Fault("run-barrier", message, note, help=["move it out of the branch"], site=site)
     return None
 
 
-def _is_at_a_gate(group: Group) -> bool:
-    return bool(group.block and group.block.ops[0].gate)
-
-
-def _waits(wave: Wave, group: Group) -> Iterator[tuple[int, Site, list[str]]]:
-    """Each place where some warps wait, with a number that is lower where the cause is more likely to be."""
-    assert group.block
-    name, warps, site = wave.launch.places.name, group.lanes.warp_ids.tolist(), _first_site(group)
-    barriers, loop, waiters = wave.part(Mbarriers), group.block.loop, defaultdict(list)
-    for (warp, barrier), (wait, wanted) in barriers.waits.items():
-        if warp in warps and loop and wait in loop.sites:
-            waiters[wait, barrier, wanted].append(warp)
-    for (wait, barrier, wanted), some in waiters.items():
-        place = wave.shared.describe(barrier.offset)
-        note = f"{_names(wave, some)} at {name(wait)}, for {wanted} of the mbarrier at {place}"
-        is_begun = barrier.arrivals or barrier.copies or barrier.expectations
-        yield 0 if barrier.bytes_due else 1 if is_begun else 2, wait, [note, *barriers.account(barrier)]
-    if waiters:
-        return
-    here = f"{_names(wave, warps)} at {name(site)}"
-    if loop and not group.block.ops[0].gate:
-        yield 1, site, [f"{here}, in a loop that no thread changes anything for"]
+def _waits(warp: Warp, split: Split) -> Iterator[_Wait]:
+    site = split.op.site
+    if split.polls & Polls.SHARED and len(warp.failed_waits):
+        yield from map(_mbarrier_wait, warp.failed_waits)
+    elif split.polls:
+        yield _Wait(1, site, ", in a loop that no thread changes anything for")
     elif site.opcode.startswith("barrier.cluster"):
-        yield 3, site, [f"{here}, for the cluster's barrier; {_missing_from_cluster(wave, group)}"]
+        missing = [other for other in warp.cta.cluster.warps if other.alive & ~other.cluster_arrived]
+        yield _Wait(3, site, f", for the cluster's barrier; no arrival came from {_warp_list(missing)}")
+    elif site.opcode.startswith("setmaxnreg"):
+        yield _Wait(1, site, f", for registers; the CTA's pool has {warp.cta.free_registers} for a warp's threads")
+    elif site.opcode.startswith("tcgen05.dealloc"):
+        yield _Wait(1, site, ", for the other CTA of its pair to free its tensor memory too")
     else:
-        yield 3, site, [here + "".join(_meetings(wave, group))]
+        yield _Wait(3, site, "".join(_named_barriers(warp, split.lanes)))
 
 
-def _missing_from_cluster(wave: Wave, group: Group) -> str:
-    barriers, each, lane = wave.part(ClusterBarriers), wave.shape.cluster_lanes, int(group.lanes.ids[0])
-    lanes = np.arange(lane - lane % each, lane - lane % each + each)
-    missing = lanes[wave.is_alive[lanes] & (barriers.arrivals[lanes] <= barriers.waits[lane])]
-    return f"no arrival came from {_warp_list(wave, np.unique(missing // WARP).tolist())}"
+def _mbarrier_wait(wait: FailedWait) -> _Wait:
+    barrier = wait.barrier
+    what = f", for {'parity' if wait.is_parity else 'phase'} {wait.wanted} of the mbarrier at {barrier_name(barrier)}"
+    return _Wait(0 if barrier.bytes_due else 1 if len(barrier.entries) else 2, wait.site, what, tuple(account(barrier)))
 
 
-def _meetings(wave: Wave, group: Group) -> Iterator[str]:
-    for (cta, number), meeting in wave.part(NamedBarriers).open.items():
-        if any(group.lanes.ids[0] in ids for ids in meeting.blocked):
-            each = wave.shape.cta_warps
-            wanted = meeting.count or WARP * int((wave.alive_bits[cta * each : (cta + 1) * each] != 0).sum())
-            yield f", for barrier {number}, at which {meeting.arrived} of {wanted} threads have arrived"
+def _named_barriers(warp: Warp, lanes: int) -> Iterator[str]:
+    for number in range(NAMED_BARRIERS):
+        barrier = warp.cta.barriers[number]
+        if barrier and barrier.waiting[warp.index] & lanes:
+            wanted = barrier.count or WARP * warp.cta.alive_warps.bit_count()
+            yield f", for barrier {number}, at which {WARP * barrier.count_of_warps} of {wanted} threads have arrived"
 
 
-def _names(wave: Wave, warps: list[int]) -> str:
-    return f"{_warp_list(wave, warps)} {'waits' if len(warps) == 1 else 'wait'}"
-
-
-def _warp_list(wave: Wave, warps: Iterable[int]) -> str:
-    parts, each = [], wave.shape.cta_warps
-    for cta, some in groupby(sorted(warps), lambda warp: warp // each):
-        numbers = [warp % each for warp in some]
+def _warp_list(warps: Iterable[Warp]) -> str:
+    parts = []
+    for cta, grouped in groupby(warps, lambda warp: warp.cta.number):
+        some = list(grouped)
+        numbers = [warp.index for warp in some]
         is_range = len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1
         shown = f"{numbers[0]} to {numbers[-1]}" if is_range else listed(map(str, numbers))
-        parts.append(f"{'warp' if len(numbers) == 1 else 'warps'} {shown} of {wave.roster.cta_name(cta)}")
+        name = some[0].launch.host.shape.cta_name(cta)
+        parts.append(f"{'warp' if len(numbers) == 1 else 'warps'} {shown} of {name}")
     return listed(parts) if parts else "no warp"

@@ -1,66 +1,61 @@
-"""Run a grid, a wave of clusters at a time."""
+"""Run a grid. Clusters run one after another, and more become resident only when one waits for others."""
+
+from collections.abc import Callable
 
 from ..base.faults import Fault
-from ..base.threads import Roster
-from .code import Function
+from .clusters import new_cluster
+from .code import Polls
 from .deadlock import deadlock
-from .launch import Launch
-from .scheduler import Scheduler, State
-from .tensor_memory import LANES
-from .wave import Wave
+from .interpreter import Outcome, run_clusters
+from .state import Cluster, Launch
 
-_WAVE_LANES = 1 << 15
-"""Enough that NumPy's cost for each call is small, and few enough that registers stay in the cache."""
-_WAVE_BYTES = 128 << 20
-_CHECKED = 6
-"""A byte of shared or tensor memory takes about this many, with its twin and its stamps."""
+_TURN = 1_000_000
+"""Instructions between two looks at signals, the budget and the progress."""
+_FIRST_SKIP = 64
+_LAST_SKIP = 1 << 44
 
 
-def _wave_clusters(launch: Launch, kernel: Function, mnemonics: frozenset[str]) -> int:
-    shape = launch.shape
-    memory = launch.layout.shared_end(shape.shared)
-    if "tcgen05" in mnemonics:
-        memory += LANES * launch.chip.tensor_columns * 4
-    each = _CHECKED * memory + shape.cta_lanes * (6 * kernel.most_live + 2 * kernel.frame_size)
-    budget = min(_WAVE_BYTES, launch.allowance.limit // 4)
-    count = min(
-        _WAVE_LANES // shape.cluster_lanes, budget // (each * shape.cluster_ctas), launch.most_resident
-    )
-    if "clusterlaunchcontrol" in mnemonics:  # Leave some to be cancelled.
-        count = min(count, shape.clusters // 2)
-    return max(1, count)
+class Grid:
+    def __init__(self, launch: Launch, most_resident: int, max_instructions: int, between_turns: Callable[[], None]) -> None:
+        self._launch = launch
+        self._most_resident = most_resident
+        self._between_turns = between_turns
+        self._skip = _FIRST_SKIP
+        self._max_instructions = max_instructions
 
+    def run(self) -> None:
+        launch = self._launch
+        resident = [new_cluster(launch)]
+        while resident:
+            changes = launch.changes
+            ended = launch.ended
+            outcomes = [self._take_turn(cluster) for cluster in resident]
+            resident = [one for one, outcome in zip(resident, outcomes, strict=True) if outcome != Outcome.DONE]
+            is_stuck = launch.changes == changes and set(outcomes) == {Outcome.STUCK}
+            is_waiting = launch.ended == ended and (is_stuck or Outcome.POLLING in outcomes)
+            room = min(self._most_resident - len(resident), launch.clusters - launch.started, len(resident))
+            if is_waiting and room > 0 and any(cluster.polls & Polls.GLOBAL for cluster in resident):
+                resident += [new_cluster(launch) for _ in range(room)]
+            elif is_stuck:
+                self._let_time_pass(resident)
+            elif launch.changes != changes:
+                self._skip = _FIRST_SKIP
 
-def run_grid(launch: Launch, kernel: Function, mnemonics: frozenset[str]) -> None:
-    try:
-        _run_waves(launch, kernel, mnemonics)
-    except Fault as fault:
-        if fault.code == "run-race" or not launch.unwritten:
-            raise
-    if launch.unwritten:
-        raise launch.unwritten
+    def _take_turn(self, cluster: Cluster) -> int:
+        launch = self._launch
+        launch.turn_end = min(launch.instructions + _TURN, self._max_instructions + 1, 1 << 62)
+        outcome = run_clusters(cluster)
+        if launch.instructions > self._max_instructions:
+            message = f"the run is past its limit of {self._max_instructions:,} instructions, summed over warps"
+            raise Fault("run-limit", message, help=["look for a loop that never ends, or raise max_instructions"])
+        self._between_turns()
+        return outcome
 
-
-def _run_waves(launch: Launch, kernel: Function, mnemonics: frozenset[str]) -> None:
-    count, total = _wave_clusters(launch, kernel, mnemonics), launch.shape.clusters
-    resident, serial = list[Scheduler](), 0
-    while (resident or launch.started < total) and not launch.unwritten:
-        before = launch.changes
-        states = [scheduler.run() for scheduler in resident]
-        for scheduler, state in zip(resident, states, strict=True):
-            if state is State.DONE:
-                scheduler.wave.close()
-        resident = [one for one, state in zip(resident, states, strict=True) if state is not State.DONE]
-        living = sum(int((one.wave.alive_counts > 0).sum()) for one in resident) // launch.shape.cluster_ctas
-        if launch.on_progress:
-            launch.on_progress(launch.started - living, total)
-        is_stuck = bool(resident) and launch.changes == before and State.POLLING not in states
-        room = min(count, total - launch.started, launch.most_resident - living)
-        is_wanted = is_stuck or State.POLLING in states
-        if room > 0 and (not resident or (is_wanted and any(one.polls_global_memory for one in resident))):
-            serial += 1
-            resident.append(
-                Scheduler(Wave(launch, Roster(serial, launch.shape, launch.take_clusters(room))), kernel)
-            )
-        elif is_stuck:
-            raise deadlock(resident, total - launch.started)
+    def _let_time_pass(self, resident: list[Cluster]) -> None:
+        """No thread can go on, unless one waits for a clock."""
+        launch = self._launch
+        if self._skip > _LAST_SKIP or not any(cluster.polls & Polls.CLOCK for cluster in resident):
+            raise deadlock(resident)
+        launch.skipped_time += self._skip
+        launch.changes += 1
+        self._skip *= 2

@@ -1,182 +1,266 @@
-"""The mbarriers of a wave. Asynchronous work is done when it is issued, and signals at once."""
+"""The mbarriers of a CTA. Asynchronous work is done when it is issued, and signals at once."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from enum import IntEnum
 
-import numpy as np
+from ..base.addresses import Space
+from ..base.faults import Fault
+from ..base.tensor_maps import ELEMENTS
+from ..checks.accesses import AccessKind, mbarrier_key
+from ..checks.barriers import end_phase, new_barrier, reset_barrier
+from ..checks.practices import Practice
+from ..checks.state import InitFence
+from ..native import Pointer, inlined, native
+from ..native.primitives import address_of, copy_bytes, lowest_bit, pointer, temporary, temporary_array
+from .code import Address
+from .cursors import Cursor, check_alignment, check_race, is_shared, locate, open_jointly, rank_of, write_bytes
+from .faults import lane_fault
+from .state import Cta, Entry, Mbarrier, Warp, is_same_site
 
-from ..base.arrays import ALL, Array
-from ..base.faults import Fault, Site
-from ..base.store import Data
-from ..checks.acts import Agent, Plane
-from ..checks.clocks import Row, joined
-from .access import Piece, lane_fault, write_piece
-from .timeline import Moment
-from .wave import Wave
-
-MOST_COUNT = {False: (1 << 20) - 1, True: (1 << 9) - 1}
-"""By whether the layout is `v1`."""
+MOST_COUNT = (1 << 20) - 1
+_MOST_COUNT_V1 = (1 << 9) - 1
 _MOST_BYTES = (1 << 20) - 1
 _SEAL = 0x6D62_6172 << 32
-"""With the count, it stands in a barrier's memory, so that an overwritten barrier can be told."""
+"""With the count, it stands in a barrier's memory, so that an overwritten one is seen."""
 
 
-@dataclass(eq=False)
-class Barrier:
-    offset: int
-    """In the wave's shared memory."""
-    count: int
-    is_v1: bool
-    site: Site
-    expected: int
-    pending: int
-    bytes_due: int = 0
-    phase: int = 0
-    conditional_phase: int = 0
-    is_reported: bool = False
-    was_reported: bool = False
-    """In the last phase that ended."""
-    is_fenced: bool = False
-    row: Row | None = None
-    ended_row: Row | None = None
-    ended_by: Moment | None = None
-    arrivals: Counter[Site] = field(default_factory=Counter)
-    expectations: Counter[Site] = field(default_factory=Counter)
-    copies: Counter[tuple[Site, str]] = field(default_factory=Counter)
-    """These three are of the current phase."""
+class Brought(IntEnum):
+    """The kinds of `Entry`."""
+
+    ARRIVALS = 0
+    EXPECTED_BYTES = 1
+    BYTES = 2
 
 
-class Mbarriers:
-    def __init__(self, wave: Wave) -> None:
-        self._wave = wave
-        self.live: dict[int, Barrier] = {}
-        self._invalidated: dict[int, Site] = {}
-        self.waits: dict[tuple[int, Barrier], tuple[Site, str]] = {}
-        """For each warp and barrier, the last wait that failed, and what it asked for."""
+def barrier_fault(warp: Warp, lane: int, cta: Cta, offset: int, complaint: str, *notes: str, help: str = "") -> Fault:
+    message = f"the mbarrier at {warp.launch.host.shared_name(offset, cta.number)} {complaint}"
+    return lane_fault(warp, lane, "run-barrier", message, *notes, help=help)
 
-    def fault(self, barrier: int, lane: int, complaint: str, *notes: str, help: str = "") -> Fault:
-        message = f"the mbarrier at {self._wave.shared.describe(barrier)} {complaint}"
-        return lane_fault(self._wave, "run-barrier", message, lane, *notes, help=help)
 
-    def _seal(self, offsets: Array, agent: Agent, values: Array) -> None:
-        data = Data(values.astype(np.int64).view(np.uint8).reshape(-1, 8))
-        write_piece(self._wave, Piece(self._wave.shared, ALL, offsets), 8, agent, data)
+def _unusable(warp: Warp, lane: int, cta: Cta, offset: int) -> Fault:
+    barriers = [one for one in list(cta.mbarriers)[: cta.mbarrier_count] if one.offset == offset]
+    if not barriers:
+        advice = "run mbarrier.init, and have the threads synchronise at a barrier before they use it"
+        return barrier_fault(warp, lane, cta, offset, "is used before it is initialised", help=advice)
+    if barriers[0].is_valid:
+        return barrier_fault(warp, lane, cta, offset, "has been overwritten by a store or a copy")
+    line = warp.launch.host.line(barriers[0].site)
+    return barrier_fault(warp, lane, cta, offset, f"is used after {line} invalidated it")
 
-    def initialise(self, offsets: Array, counts: Array, is_v1: bool, agent: Agent) -> None:
-        for offset, count, lane in zip(offsets.tolist(), counts.tolist(), agent.lanes.tolist(), strict=True):
-            if not 1 <= count <= MOST_COUNT[is_v1]:
-                raise self.fault(
-                    offset, lane, f"is given a count of {count}, and takes 1 to {MOST_COUNT[is_v1]}"
-                )
-            self.live[offset] = Barrier(offset, count, is_v1, agent.act.site, count, count)
-        self._seal(offsets, agent, counts.astype(np.int64) | _SEAL)
-        self._wave.launch.changes += 1
 
-    def invalidate(self, offsets: Array, agent: Agent) -> None:
-        """Front ends invalidate barriers that they never used, and some twice."""
-        for offset in offsets.tolist():
-            self.live.pop(offset, None)
-            self._invalidated[offset] = agent.act.site
-        self._seal(offsets, agent._replace(plane=Plane.ALIVE), np.full(len(offsets), _SEAL))
+def _too_many_arrivals(warp: Warp, lane: int, barrier: Mbarrier) -> Fault:
+    complaint = f"gets more arrivals than the {barrier.expected} of its phase"
+    return barrier_fault(warp, lane, barrier.cta, barrier.offset, complaint, *account(barrier))
 
-    def fence_inits(self, ctas: set[int]) -> None:
-        for offset, barrier in self.live.items():
-            barrier.is_fenced |= offset // self._wave.shared_stride in ctas
 
-    def use(self, offsets: Array, agent: Agent) -> list[Barrier]:
-        wave, barriers = self._wave, []
-        seals = wave.shared.peek(offsets, 8).view(np.int64).reshape(-1).tolist()
-        for offset, seal, lane in zip(offsets.tolist(), seals, agent.lanes.tolist(), strict=True):
-            barrier = self.live.get(offset)
-            if not barrier and offset in self._invalidated:
-                line = wave.launch.places.name(self._invalidated[offset])
-                raise self.fault(offset, lane, f"is used after {line} invalidated it")
-            if not barrier:
-                advice = "run mbarrier.init, and have the threads meet at a barrier before they use it"
-                raise self.fault(offset, lane, "is used before it is initialised", help=advice)
-            if seal != _SEAL | barrier.count:
-                raise self.fault(offset, lane, "has been overwritten by a store or a copy")
-            barriers.append(barrier)
-        if all(barrier.is_fenced for barrier in barriers):
-            agent = agent._replace(plane=Plane.ALIVE)
-        wave.checker.read(wave.shared, offsets, 8, agent)
-        return barriers
+def box_name(first: int, second: int, third: int, fourth: int, fifth: int, element: int) -> str:
+    """From its extents, the innermost first. Those beyond its rank are 0."""
+    extents = [str(extent) for extent in (fifth, fourth, third, second, first) if extent]
+    return f"a box of {' x '.join(extents)} {ELEMENTS[element].name}" if extents else ""
 
-    def expect(self, barrier: Barrier, count: int, site: Site, lane: int) -> None:
-        barrier.expectations[site] += count
-        self._add_bytes(barrier, count, lane)
 
-    def land(self, barrier: Barrier, count: int, what: str, site: Site, lane: int, row: Row | None) -> None:
-        barrier.copies[site, what] += count
-        self._pass_on(barrier, row)
-        self._add_bytes(barrier, -count, lane, "copies")
+def barrier_name(barrier: Mbarrier) -> str:
+    return barrier.cta.launch.host.shared_name(barrier.offset, barrier.cta.number)
 
-    def _add_bytes(self, barrier: Barrier, count: int, lane: int, queue: str = "") -> None:
-        barrier.bytes_due += count
-        if abs(barrier.bytes_due) > _MOST_BYTES:
-            raise self.fault(
-                barrier.offset, lane, f"would count {barrier.bytes_due} bytes, and holds {_MOST_BYTES}"
-            )
-        self._advance(barrier, lane, queue)
 
-    def arrive(
-        self, barrier: Barrier, count: int, site: Site, lane: int, row: Row | None, queue: str = ""
-    ) -> None:
-        if not 1 <= count <= MOST_COUNT[barrier.is_v1]:
-            most = MOST_COUNT[barrier.is_v1]
-            raise self.fault(barrier.offset, lane, f"gets an arrival of {count}, and takes 1 to {most}")
-        if count > barrier.pending:
-            complaint = f"gets more arrivals than the {barrier.expected} of its phase"
-            raise self.fault(barrier.offset, lane, complaint, *self.account(barrier))
-        barrier.pending -= count
-        barrier.arrivals[site] += count
-        self._pass_on(barrier, row)
-        if timeline := self._wave.launch.timeline:
-            timeline.mark(
-                self._wave.moment(lane >> 5, queue),
-                "arrival",
-                site,
-                self._wave.shared.describe(barrier.offset),
-            )
-        self._advance(barrier, lane, queue)
+def account(barrier: Mbarrier) -> list[str]:
+    """What has happened in its current phase, as notes."""
+    line = barrier.cta.launch.host.line
+    arrivals, expected, landed = ([one for one in barrier.entries if one.kind == kind] for kind in Brought)
+    total = sum(one.count for one in arrivals)
+    came = f"{total} of {total + barrier.pending} arrivals came"
+    if arrivals:
+        came += f" ({', '.join(f'{one.count} from {line(one.site)}' for one in arrivals)})"
+    if barrier.pending:
+        came += f", and {barrier.pending} {'is' if barrier.pending == 1 else 'are'} missing"
+    notes = [f"it is in phase {barrier.phase}, with its count from {line(barrier.site)}: {came}"]
+    if expected or landed:
+        parts = [f"{line(one.site)} expects {one.count} bytes" for one in expected] or ["nothing expects bytes"]
+        parts += [f"the copy on {line(one.site)} brought {_landed(one)}" for one in landed] or ["no copy brought any"]
+        notes.append("; ".join(parts))
+    return notes
 
-    def _pass_on(self, barrier: Barrier, row: Row | None) -> None:
-        if row is not None:
-            barrier.row = joined(barrier.row, row)
 
-    def _advance(self, barrier: Barrier, lane: int, queue: str) -> None:
-        wave = self._wave
-        wave.launch.changes += 1
-        if barrier.pending or barrier.bytes_due:
-            return
-        cta, offset = divmod(barrier.offset, wave.shared_stride)
-        barrier.ended_row = wave.checker.end_phase(barrier.row, cta % wave.shape.cluster_ctas, offset)
-        barrier.ended_by = wave.moment(lane >> 5, queue)
-        barrier.phase += 1
-        barrier.conditional_phase += not barrier.is_reported
-        barrier.was_reported, barrier.is_reported = barrier.is_reported, False
-        barrier.pending = barrier.expected
-        barrier.arrivals, barrier.expectations, barrier.copies = Counter(), Counter(), Counter()
+def _landed(entry: Entry) -> str:
+    box = box_name(*(entry.box[index] for index in range(6)))
+    return f"{entry.count}, {box}" if box else str(entry.count)
 
-    def account(self, barrier: Barrier) -> list[str]:
-        """What has happened in its current phase, as notes."""
-        name = self._wave.launch.places.name
-        came = [f"{count} from {name(site)}" for site, count in barrier.arrivals.items()]
-        arrivals = f"{barrier.arrivals.total()} of {barrier.arrivals.total() + barrier.pending} arrivals came"
-        arrivals += f" ({', '.join(came)})" if came else ""
-        arrivals += (
-            f", and {barrier.pending} {'is' if barrier.pending == 1 else 'are'} missing"
-            if barrier.pending
-            else ""
+
+@native
+def _located(warp: Warp, lanes: int, place: Address, kind: AccessKind, address: int, may_be_remote: bool, cursor: Cursor) -> int:
+    """Gives the offset in the shared memory of the cursor's CTA."""
+    lane = lowest_bit(lanes)
+    if not is_shared(place.space, address):
+        raise lane_fault(warp, lane, "run-barrier", "an mbarrier must be in shared memory")
+    check_alignment(warp, lane, place.space, address, 8, "an mbarrier")
+    is_own_only = not may_be_remote or place.space == Space.SHARED_CTA
+    rank = rank_of(address)
+    if is_own_only and rank != warp.cta.rank:
+        raise lane_fault(
+            warp,
+            lane,
+            "run-barrier",
+            f"this form reaches only its own CTA's mbarriers, and the address is of rank {rank}",
+            help="only an arrival can be on a peer's mbarrier, and it must say .shared::cluster",
         )
-        notes = [f"it is in phase {barrier.phase}, with its count from {name(barrier.site)}: {arrivals}"]
-        if barrier.expectations or barrier.copies:
-            expected = [f"{name(site)} expects {count} bytes" for site, count in barrier.expectations.items()]
-            landed = [
-                f"the copy on {name(site)} brought {count}{what and ', '}{what}"
-                for (site, what), count in barrier.copies.items()
-            ]
-            notes.append(
-                "; ".join([*(expected or ["nothing expects bytes"]), *(landed or ["no copy brought any"])])
-            )
-        return notes
+    open_jointly(cursor, warp, place, kind, lanes)
+    locate(cursor, lane, address, 8)
+    return address - cursor.base
+
+
+@native
+def _own_barrier(warp: Warp, offset: int) -> Mbarrier:
+    """It is made if there is none."""
+    cta = warp.cta
+    for position in range(cta.mbarrier_count):
+        if cta.mbarriers[position].offset == offset:
+            return cta.mbarriers[position]
+    if cta.mbarrier_count == len(cta.mbarriers):
+        new = warp.launch.heap.new(Mbarrier, "barriers")
+        new.cta = cta
+        new.order = new_barrier(warp.launch.checker, cta.order)
+        cta.mbarriers.append(warp.launch.heap, new)
+    barrier = cta.mbarriers[cta.mbarrier_count]
+    barrier.offset = offset
+    barrier.is_valid = False
+    cta.mbarrier_count += 1
+    return barrier
+
+
+@native
+def _seal(cursor: Cursor, lane: int, address: int, value: int) -> None:
+    word = temporary_array(int, 1)
+    word[0] = value
+    write_bytes(cursor, lane, address, 8, address_of(word), 0)
+
+
+@native
+def initialise(warp: Warp, lanes: int, place: Address, kind: AccessKind, address: int, count: int, is_v1: bool) -> None:
+    lane = lowest_bit(lanes)
+    cursor = temporary(Cursor)
+    offset = _located(warp, lanes, place, kind, address, False, cursor)
+    most = _MOST_COUNT_V1 if is_v1 else MOST_COUNT
+    if not 1 <= count <= most:
+        raise barrier_fault(warp, lane, warp.cta, offset, f"is given a count of {count}, and takes 1 to {most}")
+    barrier = _own_barrier(warp, offset)
+    if barrier.is_valid and (barrier.phase or not is_same_site(barrier.site, warp.op.site)):
+        warp.report_practice(lane, Practice.SECOND_INIT, barrier.site)
+    _seal(cursor, lane, address, _SEAL | count)
+    barrier.is_valid = True
+    barrier.site = warp.op.site
+    barrier.initialised_at = warp.launch.checker.tick()
+    barrier.count = barrier.expected = barrier.pending = count
+    barrier.is_v1 = is_v1
+    barrier.bytes_due = barrier.phase = barrier.conditional_phase = 0
+    barrier.is_reported = barrier.was_reported = False
+    barrier.entries.truncate(0)
+    reset_barrier(barrier.order, mbarrier_key(warp.cta.order.serial, offset))
+
+
+@native
+def invalidate(warp: Warp, lanes: int, place: Address, kind: AccessKind, address: int) -> None:
+    """Front ends invalidate barriers that they never used, and some twice."""
+    cursor = temporary(Cursor)
+    barrier = _own_barrier(warp, _located(warp, lanes, place, kind, address, False, cursor))
+    _seal(cursor, lowest_bit(lanes), address, _SEAL)
+    barrier.is_valid = False
+    barrier.site = warp.op.site
+
+
+@native
+def use_barrier(warp: Warp, lanes: int, place: Address, kind: AccessKind, address: int, may_be_remote: bool) -> Mbarrier:
+    cursor = temporary(Cursor)
+    offset = _located(warp, lanes, place, kind, address, may_be_remote, cursor)
+    cta = cursor.cta
+    seal = pointer(int, cursor.data + address)[0]
+    for position in range(cta.mbarrier_count):
+        barrier = cta.mbarriers[position]
+        if barrier.offset == offset and barrier.is_valid and seal == _SEAL | barrier.count:
+            if cta.init_fence_at:
+                is_fenced = cta.init_fence_at > barrier.initialised_at
+                cursor.accessor.init_fence = InitFence.AFTER if is_fenced else InitFence.BEFORE
+            check_race(cursor, address, 8, 0)
+            return barrier
+    raise _unusable(warp, lowest_bit(lanes), cta, offset)
+
+
+@native
+def _enter(warp: Warp, barrier: Mbarrier, kind: int, count: int) -> Entry:
+    for entry in barrier.entries:
+        if entry.kind == kind and is_same_site(entry.site, warp.op.site):
+            entry.count += count
+            return entry
+    entry = barrier.entries.add(warp.launch.heap)
+    entry.site = warp.op.site
+    entry.kind = kind
+    entry.count = count
+    return entry
+
+
+@native
+def expect_bytes(warp: Warp, lane: int, barrier: Mbarrier, count: int) -> None:
+    _enter(warp, barrier, Brought.EXPECTED_BYTES, count)
+    _add_bytes(warp, lane, barrier, count, "")
+
+
+@native
+def bring_bytes(warp: Warp, lane: int, barrier: Mbarrier, count: int, box: Pointer[int] | None) -> None:
+    entry = _enter(warp, barrier, Brought.BYTES, count)
+    if box:
+        copy_bytes(address_of(entry.box), address_of(box), 8 * 6)
+    _add_bytes(warp, lane, barrier, -count, "bulk load")
+
+
+@native
+def _add_bytes(warp: Warp, lane: int, barrier: Mbarrier, count: int, track: str) -> None:
+    barrier.bytes_due += count
+    if abs(barrier.bytes_due) > _MOST_BYTES:
+        due = barrier.bytes_due
+        raise barrier_fault(warp, lane, barrier.cta, barrier.offset, f"would count {due} bytes, and holds {_MOST_BYTES}")
+    _advance(warp, barrier, track)
+
+
+@inlined
+def lanes_in_this_phase(barrier: Mbarrier, lanes: int, count: int) -> int:
+    """The lowest of some lanes, each of which arrives with a count, up to the one that ends the phase."""
+    rest = lanes & lanes - 1
+    for _ in range(1, min(barrier.pending // count, 32)):
+        rest &= rest - 1
+    return lanes & ~rest
+
+
+@native
+def count_arrivals(warp: Warp, lane: int, barrier: Mbarrier, count: int, track: str) -> None:
+    """The checker has been told of them."""
+    most = _MOST_COUNT_V1 if barrier.is_v1 else MOST_COUNT
+    if not 1 <= count <= most:
+        raise barrier_fault(warp, lane, barrier.cta, barrier.offset, f"gets an arrival of {count}, and takes 1 to {most}")
+    if count > barrier.pending:
+        raise _too_many_arrivals(warp, lane, barrier)
+    barrier.pending -= count
+    _enter(warp, barrier, Brought.ARRIVALS, count)
+    if warp.launch.has_timeline:
+        warp.launch.host.mark(warp, track, "arrival", barrier_name(barrier))
+    _advance(warp, barrier, track)
+
+
+@native
+def _advance(warp: Warp, barrier: Mbarrier, track: str) -> None:
+    warp.launch.changes += 1
+    if barrier.pending or barrier.bytes_due or not barrier.order.near:
+        return
+    end_phase(warp.launch.checker, barrier.order, warp.op.site)
+    warp.note_moment(barrier.ended_by, track)
+    barrier.phase += 1
+    barrier.conditional_phase += not barrier.is_reported
+    barrier.was_reported = barrier.is_reported
+    barrier.is_reported = False
+    barrier.pending = barrier.expected
+    barrier.entries.truncate(0)
+
+
+@native
+def check_multicast(warp: Warp, lane: int, mask: int) -> int:
+    size = warp.launch.cluster_ctas
+    if mask >> size:
+        raise lane_fault(warp, lane, "run-bounds", f"the mask {mask:#x} names a CTA outside the cluster, which has {size}")
+    return mask

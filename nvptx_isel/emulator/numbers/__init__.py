@@ -1,1 +1,1 @@
-"""Floats of every width, with each of PTX's roundings."""
+"""Floats of every width, with each of PTX's roundings, and the sums of tensor cores."""

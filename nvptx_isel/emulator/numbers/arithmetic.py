@@ -1,136 +1,130 @@
 """Add, multiply, divide and take roots so that one later rounding gives the right result.
 
-For 32 bits and fewer that is done in doubles, with sums rounded to odd. Doubles use error-free
-transformations where they can, and exact fractions otherwise.
+For 32 bits and fewer that is done in doubles, with sums rounded to odd (Boldo and Melquiond, 2008). Doubles
+that are not rounded to nearest go through exact fractions, but for their sums.
 """
 
 import math
 import sys
 from fractions import Fraction
 
-import numpy as np
+from ..native import inlined, native
+from ..native.primitives import double_bits, double_of, fma, sqrt
+from .formats import INFINITY, QUIET, Format, Rounding, is_nan
 
-from ..base.arrays import Array
-
-_NATIVE = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide, "sqrt": np.sqrt}
-_LOW_BITS = (1 << 28) - 1
-"""They are 0 in every float32, and in every number half way between two."""
-_SAFE = 2.0**-900, 2.0**900
-
-
-def calculate(operation: str, name: str, mode: str, *operands: Array) -> Array:
-    """`operation` is `fma` or one of NumPy's five. The result is ready for `encode` with the same mode."""
-    if mode == "rn" and name in ("f32", "f64") and operation != "fma":
-        return _NATIVE[operation](*operands)
-    wide = [operand.astype(np.float64, copy=False) for operand in operands]
-    if operation == "sub":
-        operation, wide = "add", [wide[0], -wide[1]]
-    if name == "f64":
-        return _double(operation, mode, np.broadcast_arrays(*wide))
-    if operation == "fma":
-        operation, wide = "add", [wide[0] * wide[1], wide[2]]
-    if operation != "add":
-        return _NATIVE[operation](*wide)
-    if mode == "rm":  # Only then do opposite numbers sum to -0.
-        return -_sum_for_narrowing(-wide[0], -wide[1])
-    return _sum_for_narrowing(*wide)
+INVALID = 0xFFF8 << 48
+"""The NaN of an invalid operation on doubles."""
+_LARGEST = sys.float_info.max
 
 
-def _sum_for_narrowing(a: Array, b: Array) -> Array:
-    total: Array = a + b
-    doubtful = (total.view(np.uint64) & _LOW_BITS == 0).nonzero()
-    if len(doubtful[0]):
-        a, b = np.broadcast_arrays(a, b)
-        total[doubtful] = _odd_sum(a[doubtful], b[doubtful])
-    return total
-
-
-def _sum_and_error(a: Array, b: Array) -> tuple[Array, Array]:
+@inlined
+def _error_of_sum(a: float, b: float) -> float:
+    """Knuth's two-sum."""
     total = a + b
     part = total - a
-    return total, (a - (total - part)) + (b - part)
+    return (a - (total - part)) + (b - part)
 
 
-def _odd_sum(a: Array, b: Array) -> Array:
-    """An inexact sum takes the neighbour whose last bit is 1."""
-    total, error = _sum_and_error(a, b)
-    moves = (error != 0) & np.isfinite(total) & (total.view(np.uint64) & 1 == 0)
-    if not moves.any():
+@inlined
+def odd_sum(a: float, b: float, rounding: int) -> float:
+    """An inexact sum takes the neighbour whose last bit is 1. `rounding` decides only the sign of a zero."""
+    total = -(-a - b) if rounding == Rounding.DOWN else a + b
+    error = _error_of_sum(a, b)
+    bits = double_bits(total)
+    if abs(error) > 0.0:
+        bits = (bits - 1 if (error < 0.0) != (total < 0.0) else bits) | 1
+    return double_of(bits)
+
+
+@native
+def double_sum(a: float, b: float, rounding: int) -> float:
+    total = a + b
+    if rounding == Rounding.NEAREST or not (abs(a) <= _LARGEST and abs(b) <= _LARGEST):
         return total
-    return np.where(moves, np.nextafter(total, np.copysign(np.inf, error)), total)
+    if total == 0.0:
+        return -(-a - b) if rounding == Rounding.DOWN else total
+    if max(abs(a), abs(b)) > 2.0**1020:
+        return _exact_fma(a, 1.0, b, rounding)
+    excess = _error_of_sum(a, b) if total > 0.0 else -_error_of_sum(a, b)
+    is_outward = rounding == (Rounding.UP if total > 0.0 else Rounding.DOWN)
+    if is_outward:
+        return double_of(double_bits(total) + (excess > 0.0))
+    return double_of(double_bits(total) - (excess < 0.0))
 
 
-def _halves(a: Array) -> tuple[Array, Array]:
-    scaled = a * (2.0**27 + 1)
-    high = scaled - (scaled - a)
-    return high, a - high
+@native
+def double_fma(a: float, b: float, c: float, rounding: int) -> float:
+    if rounding != Rounding.NEAREST and abs(a) <= _LARGEST and abs(b) <= _LARGEST and abs(c) <= _LARGEST:
+        return _exact_fma(a, b, c, rounding)
+    return fma(a, b, c)
 
 
-def _fused(a: Array, b: Array, c: Array) -> Array:
-    """Boldo and Melquiond's fused multiply-add. It holds where nothing overflows or underflows."""
-    (a_high, a_low), (b_high, b_low), product = _halves(a), _halves(b), a * b
-    error = ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
-    total, rest = _sum_and_error(c, product)
-    return total + _odd_sum(rest, error)
+@native
+def double_quotient(a: float, b: float, rounding: int) -> float:
+    if rounding != Rounding.NEAREST and 0.0 < abs(a) <= _LARGEST and 0.0 < abs(b) <= _LARGEST:
+        return _exact_quotient(a, b, rounding)
+    return a / b
 
 
-def _double(operation: str, mode: str, operands: tuple[Array, ...]) -> Array:
-    is_finite = np.logical_and.reduce([np.isfinite(operand) for operand in operands])
-    if operation == "fma":
-        a, b, c = operands
-        is_product_finite = np.isfinite(a) & np.isfinite(b)
-        result = np.where(is_product_finite & ~np.isfinite(c), c, a * b + c)
-    else:
-        result = _NATIVE[operation](*operands)
-    is_slow = is_finite & ~np.isnan(result)
-    if operation == "div":
-        is_slow &= operands[1] != 0
-    if operation == "fma" and mode == "rn":
-        sizes = [np.abs(one) for one in (a, b, a * b)]
-        is_safe = np.logical_and.reduce([(size > _SAFE[0]) & (size < _SAFE[1]) for size in sizes])
-        is_safe &= np.abs(c) < _SAFE[1]
-        result = np.where(is_safe, _fused(a, b, c), result)
-        is_slow &= ~is_safe & (a != 0) & (b != 0)
-    for index in zip(*is_slow.nonzero(), strict=True):
-        result[index] = _exactly(operation, mode, *(float(operand[index]) for operand in operands))
-    return result
+@native
+def double_root(a: float, rounding: int) -> float:
+    if rounding != Rounding.NEAREST and 0.0 < a <= _LARGEST:
+        return _exact_root(a, rounding)
+    return sqrt(a)
 
 
-def _exactly(operation: str, mode: str, a: float, b: float = 0.0, c: float = 0.0) -> float:
-    if operation == "sqrt":
-        nearest = math.sqrt(a)
-        return _stepped(nearest, Fraction(a) - Fraction(nearest) ** 2, mode)
-    if operation == "add":
-        a, b, c = a, 1.0, b
-    exact = Fraction(a) / Fraction(b) if operation == "div" else Fraction(a) * Fraction(b) + Fraction(c)
-    if exact == 0 and operation in ("mul", "div"):
-        return a * b
+@inlined
+def double_result(value: float, a: int, b: int, c: int) -> int:
+    """Its code. A NaN keeps the sign and the payload of the first operand that is one."""
+    if value == value:
+        return double_bits(value)
+    code = c if c & (1 << 63) - 1 > INFINITY else INVALID
+    code = b if b & (1 << 63) - 1 > INFINITY else code
+    return (a if a & (1 << 63) - 1 > INFINITY else code) | QUIET
+
+
+@inlined
+def extreme(form: Format, a: int, b: int, is_max: bool, keeps_nan: bool) -> int:
+    """The smaller or the larger of two codes. -0 is less than +0."""
+    first = ~(a & form.magnitude) if a & form.sign else a
+    second = ~(b & form.magnitude) if b & form.sign else b
+    code = a if (first > second) == is_max else b
+    if is_nan(form, a):
+        code = a if keeps_nan else b
+    if is_nan(form, b):
+        code = b if keeps_nan else a
+    if is_nan(form, code):
+        code = code | QUIET if form.bits == 64 else form.nan
+    return code
+
+
+def _exact_fma(a: float, b: float, c: float, rounding: int) -> float:
+    exact = Fraction(a) * Fraction(b) + Fraction(c)
     if exact == 0:
-        return -(-a * b - c) if mode == "rm" else a * b + c
-    try:
-        nearest = float(exact)
-    except OverflowError:
-        sign = 1 if exact > 0 else -1
-        return sign * (math.inf if mode in ("rn", "rp" if sign > 0 else "rm") else sys.float_info.max)
-    return _stepped(nearest, exact - Fraction(nearest), mode)
+        return -(-a * b - c) if rounding == Rounding.DOWN else a * b + c
+    return _rounded(exact, rounding)
 
 
-def _stepped(nearest: float, excess: Fraction, mode: str) -> float:
+def _exact_quotient(a: float, b: float, rounding: int) -> float:
+    return _rounded(Fraction(a) / Fraction(b), rounding)
+
+
+def _exact_root(a: float, rounding: int) -> float:
+    root = math.sqrt(a)
+    return _stepped(root, Fraction(a) - Fraction(root) ** 2, rounding)
+
+
+def _rounded(exact: Fraction, rounding: int) -> float:
+    near = float(max(-Fraction(_LARGEST), min(exact, Fraction(_LARGEST))))
+    return _stepped(near, exact - Fraction(near), rounding)
+
+
+def _stepped(near: float, excess: Fraction, rounding: int) -> float:
     """`excess` has the sign of the true value less the nearest."""
-    if mode == "rz":
-        mode = "rm" if math.copysign(1, nearest) > 0 else "rp"
-    if mode == "rm" and excess < 0:
-        return math.nextafter(nearest, -math.inf)
-    if mode == "rp" and excess > 0:
-        return math.nextafter(nearest, math.inf)
-    return nearest
-
-
-def from_integers(values: Array, name: str, mode: str) -> Array:
-    """Doubles that are ready for `encode`."""
-    if values.itemsize < 8:
-        return values.astype(np.float64)
-    high, low = (values >> 32).astype(np.float64) * 2.0**32, (values & 0xFFFFFFFF).astype(np.float64)
-    if name != "f64":
-        return _odd_sum(high, low)
-    return np.where(values == 0, 0.0, calculate("add", name, mode, high, low))
+    if rounding == Rounding.ZERO:
+        rounding = Rounding.DOWN if math.copysign(1, near) > 0 else Rounding.UP
+    if rounding == Rounding.DOWN and excess < 0:
+        return math.nextafter(near, -math.inf)
+    if rounding == Rounding.UP and excess > 0:
+        return math.nextafter(near, math.inf)
+    return near

@@ -1,106 +1,166 @@
-"""The formats of floats. A code is the bits of a float, as an unsigned integer."""
+"""The formats of floats. A code is the bits of a float, as an unsigned integer.
 
-from functools import cache
-from typing import Any, NamedTuple
+These functions have no loops, and their branches are small, so that LLVM can run them on all lanes at once.
+"""
 
-import ml_dtypes
-import numpy as np
+from enum import IntEnum
 
-from ..base.arrays import UNSIGNED, Array
+from ..native import Struct, entry, inlined
+from ..native.primitives import double_bits, double_of, unsigned_shift
+
+INFINITY = 0x7FF << 52
+QUIET = 1 << 51
+"""Of a double."""
+_FRACTION = (1 << 52) - 1
+RANDOM_BITS = 16
 
 
-class Format(NamedTuple):
-    dtype: Any
+class Rounding(IntEnum):
+    NEAREST = 0
+    ZERO = 1
+    DOWN = 2
+    UP = 3
+    AWAY = 4
+    """To the nearest, and at a tie away from zero."""
+    STOCHASTIC = 5
+
+
+ROUNDINGS = {"rn": Rounding.NEAREST, "rz": Rounding.ZERO, "rm": Rounding.DOWN, "rp": Rounding.UP}
+
+
+class Format(Struct):
     bits: int
     fraction: int
     """Bits after the point."""
     lowest: int
     """The exponent of the smallest normal number."""
-    largest: float
+    sign: int
+    magnitude: int
+    """Masks."""
+    largest: int
+    infinity: int
     nan: int
-    """The code that the GPU gives for NaN. A format that has none gives its largest number."""
+    """Codes. A format that lacks an infinity has its NaN for one, and one that lacks NaN its largest number."""
+    unused: int
+    """Low bits that are ignored. The masks and codes leave them out."""
+    lacks_zero: int
 
-    @property
-    def code(self) -> np.dtype[Any]:
-        return UNSIGNED[np.dtype(self.dtype).itemsize]
 
-
-def _format(dtype: Any, nan: int) -> Format:
-    facts = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
-    return Format(dtype, facts.bits, facts.nmant, facts.minexp, float(facts.max), nan)
+def _format(exponent: int, fraction: int, specials: str, is_signed: bool = True, unused: int = 0) -> Format:
+    """`specials` is `ieee`, `nan` if only the last code is not a number, or `none`."""
+    last = (1 << exponent + fraction) - 1
+    largest = {"ieee": last - (1 << fraction), "nan": last - 1, "none": last}[specials]
+    return Format(
+        bits=is_signed + exponent + fraction + unused,
+        fraction=fraction,
+        lowest=2 - (1 << exponent - 1) - (not fraction),
+        sign=is_signed << exponent + fraction,
+        magnitude=last,
+        largest=largest,
+        infinity=min(largest + 1, last),
+        nan=last,
+        unused=unused,
+        lacks_zero=not fraction,
+    )
 
 
 FORMATS = {
-    "f64": _format(np.float64, 0x7FFFFFFFFFFFFFFF),
-    "f32": _format(np.float32, 0x7FFFFFFF),
-    "tf32": Format(np.float32, 32, 10, -126, (2 - 2**-10) * 2.0**127, 0x7FFFE000),
-    "f16": _format(np.float16, 0x7FFF),
-    "bf16": _format(ml_dtypes.bfloat16, 0x7FFF),
-    "e4m3": _format(ml_dtypes.float8_e4m3fn, 0x7F),
-    "ue4m3": _format(ml_dtypes.float8_e4m3fn, 0x7F),
-    "e5m2": _format(ml_dtypes.float8_e5m2, 0x7F),
-    "e2m3": _format(ml_dtypes.float6_e2m3fn, 0x1F),
-    "e3m2": _format(ml_dtypes.float6_e3m2fn, 0x1F),
-    "e2m1": _format(ml_dtypes.float4_e2m1fn, 0x7),
-    "ue8m0": Format(ml_dtypes.float8_e8m0fnu, 8, 0, -127, 2.0**127, 0xFF),
+    "f64": _format(11, 52, "ieee"),
+    "f32": _format(8, 23, "ieee"),
+    "tf32": _format(8, 10, "ieee", unused=13),
+    "f16": _format(5, 10, "ieee"),
+    "bf16": _format(8, 7, "ieee"),
+    "e4m3": _format(4, 3, "nan"),
+    "e5m2": _format(5, 2, "ieee"),
+    "e2m3": _format(2, 3, "none"),
+    "e3m2": _format(3, 2, "none"),
+    "e2m1": _format(2, 1, "none"),
+    "ue4m3": _format(4, 3, "nan", is_signed=False),
+    "ue5m3": _format(5, 3, "nan", is_signed=False),
+    "ue8m0": _format(8, 0, "nan", is_signed=False),
 }
 
 
-def _away(scaled: Array) -> Array:
-    return np.copysign(np.floor(np.abs(scaled) + 0.5), scaled)
+@inlined
+def power_of_two(exponent: int) -> float:
+    return double_of(exponent + 1023 << 52)
 
 
-TO_INTEGER: dict[str, Any] = {"rn": np.rint, "rz": np.trunc, "rm": np.floor, "rp": np.ceil, "rna": _away}
+@inlined
+def is_nan(form: Format, code: int) -> bool:
+    """For the formats of IEEE."""
+    return code & form.magnitude > form.infinity
 
 
-@cache
-def _values(name: str) -> Array:
-    form = FORMATS[name]
-    used = (1 << form.bits - (name == "ue4m3")) - 1
-    codes = np.arange(1 << 8 * form.code.itemsize) & used
-    with np.errstate(invalid="ignore"):
-        return codes.astype(form.code).view(form.dtype).astype(np.float32)
+@inlined
+def flushed(form: Format, code: int) -> int:
+    """With a zero of the same sign for a subnormal number."""
+    return code & form.sign if code & form.magnitude < 1 << form.fraction else code
 
 
-def decode(name: str, codes: Array) -> Array:
-    """As float32, which holds all but `f64` exactly."""
-    if name == "tf32":
-        return (codes & np.uint32(0xFFFFE000)).view(np.float32)
-    if name in ("f32", "f64"):
-        return codes.view(FORMATS[name].dtype)
-    return _values(name).take(codes)
+@inlined
+def decode(form: Format, code: int) -> float:
+    """A double holds every number exactly. Bits above the format's are ignored."""
+    return double_of(code) if form.bits == 64 else decode_narrow(form, code)
 
 
-def encode(name: str, values: Array, mode: str = "rn", is_finite: bool = False) -> Array:
-    """Round to a format. `is_finite` turns what is too large into the largest number."""
-    form = FORMATS[name]
-    if name == "ue8m0":
-        values = np.abs(values)
-    if is_finite:
-        values = values.clip(-form.largest, form.largest)
-    is_native = name in ("f32", "f16") or (form.dtype is ml_dtypes.bfloat16 and values.dtype == np.float32)
-    if values.dtype != form.dtype or name == "tf32":
-        values = values if is_native and mode == "rn" else _rounded(form, values.astype(np.float64), mode)
-    if name == "ue8m0":
-        values = np.maximum(values, 2.0**form.lowest)
-    codes = values.astype(form.dtype, copy=False).view(form.code)
-    if name != "f64" and np.isnan(values.max()):
-        return np.where(np.isnan(values), form.code.type(form.nan), codes)
-    return codes
+@inlined
+def decode_narrow(form: Format, code: int) -> float:
+    code = unsigned_shift(code, form.unused)
+    size = code & form.magnitude
+    exponent = unsigned_shift(size, form.fraction) + form.lacks_zero
+    fraction = (size << 52 - form.fraction) & _FRACTION
+    value = double_of(max(exponent, 1) + form.lowest + 1022 << 52 | fraction)
+    bits = double_bits(value if exponent else value - power_of_two(form.lowest))
+    if size > form.largest:
+        bits = INFINITY | QUIET | fraction if size > form.infinity or size == form.nan else INFINITY
+    return double_of(bits | 1 << 63 if code & form.sign else bits)
 
 
-def _rounded(form: Format, values: Array, mode: str) -> Array:
-    exponents = np.maximum(np.frexp(values)[1] - 1, form.lowest) - form.fraction
-    rounded: Array = np.ldexp(TO_INTEGER[mode](np.ldexp(values, -exponents)), exponents)
-    highest = form.largest if mode in ("rz", "rm") else np.inf
-    lowest = -form.largest if mode in ("rz", "rp") else -np.inf
-    is_finite = np.isfinite(values)
-    rounded = np.where(is_finite & (rounded > form.largest), highest, rounded)
-    return np.where(is_finite & (rounded < -form.largest), lowest, rounded)
+@inlined
+def encode(form: Format, value: float, rounding: int, saturates: bool, random: int) -> int:
+    """Round to a format that is narrower than a double. `saturates` gives the largest number for any larger.
+
+    `random` has the bits that stochastic rounding adds below the last one that is kept.
+    """
+    bits = double_bits(value)
+    size = bits & (1 << 63) - 1
+    is_negative = bits < 0 and form.sign != 0
+    steps = unsigned_shift(size, 52) - 1023 - form.lowest
+    significand = size & _FRACTION | (1 << 52 if size else 0)
+    dropped = min(52 - form.fraction + max(-steps, 0), 62)
+    is_outward = rounding == (Rounding.DOWN if is_negative else Rounding.UP)
+    is_inward = Rounding.ZERO <= rounding <= Rounding.UP and not is_outward
+    increment = (1 << dropped - 1) - 1 + (unsigned_shift(significand, dropped) & 1)
+    if is_inward:
+        increment = 0
+    if is_outward:
+        increment = (1 << dropped) - 1
+    if rounding == Rounding.AWAY:
+        increment = 1 << dropped - 1
+    if rounding == Rounding.STOCHASTIC:
+        increment = random << dropped - RANDOM_BITS
+    code = (max(steps, 0) << form.fraction) + unsigned_shift(significand + increment, dropped)
+    code = max(code - form.lacks_zero, 0)
+    if code > form.largest:
+        code = form.largest if saturates or (is_inward and size < INFINITY) else form.infinity
+    if is_negative:
+        code |= form.sign
+    return (form.nan if size > INFINITY else code) << form.unused
 
 
-def flushed(name: str, codes: Array) -> Array:
-    """With a zero of the same sign for each subnormal number."""
-    form = FORMATS[name]
-    sign = form.code.type(1 << form.bits - 1)
-    return np.where(codes & ~sign < 1 << form.fraction, codes & sign, codes)
+@inlined
+def nearest(form: Format, value: float) -> int:
+    return encode(form, value, Rounding.NEAREST, False, 0)
+
+
+@entry
+def code_of(form: Format, value: float) -> int:
+    """For Python: the nearest code, as a signed number of 64 bits."""
+    return double_bits(value) if form.bits == 64 else nearest(form, value)
+
+
+@entry
+def value_of(form: Format, code: int) -> float:
+    """For Python."""
+    return decode(form, code)

@@ -1,111 +1,82 @@
-"""Where a kernel's variables and parameters lie, and what they hold at the start."""
+"""Where a kernel's shared variables and parameters lie."""
 
-from collections.abc import Callable
-
-import numpy as np
-
-from ...ptx.constants import reference
-from ...ptx.declarations import Declaration, type_bytes
+from ...ptx.declarations import Declaration
 from ...ptx.module import Function, Module
+from ..base.addresses import BANK_GAP, CODE, FIRST_SHARED, PARAMETER_BANK, Space
 from ..base.arrays import aligned
-from ..base.faults import Fault, unsupported
-from ..instructions.operands import DTYPES
-from ..instructions.reader import literal
-from ..machine.code import (
-    CONSTANT_BANK,
-    FIRST_REGION,
-    FIRST_SHARED,
-    REGION_SPAN,
-    SHARED_WINDOW,
-    Layout,
-    Variable,
-)
+from ..base.faults import Fault
+from ..instructions.decoding.steps import Variable
+from ..machine.code import Extent
 
-_MOST_CONSTANTS = 1 << 20
-"""Far more than any GPU has."""
-_MOST_GLOBALS = (SHARED_WINDOW - FIRST_REGION) // REGION_SPAN // 2
+_WIDEST_GAP = 1024
+_ALL_GAPS = 24 << 10
+"""With these, the shared memory of Hopper and Blackwell still lies within the reach of a matrix descriptor."""
+_MOST_PARAMETER_BYTES = 32 << 10
 
 
-class Placement:
-    """Declarations are told apart by identity, since two functions may declare equal ones."""
+class Layout:
+    """Shared variables are in the order that ptxas gives them, with a gap after each that no access may touch.
+
+    Declarations are told apart by identity, since two functions may declare equal ones.
+    """
 
     def __init__(self, module: Module, kernel: Function) -> None:
         self.variables: dict[int, Variable] = {}
-        used = module.reachable(kernel.name)
-        functions = [function for name, function in module.functions.items() if name in used]
-        declarations = [one for one in module.variables if one.name in used]
-        declarations += [one for function in functions for one in function.body.declarations]
-        defined = [one for one in declarations if not one.is_external]
-        self._constants = [one for one in defined if one.space == "const"]
-        self._globals = [one for one in defined if one.space == "global"]
-        self._parameters = kernel.parameters
-        self._shared = module.shared_variables(kernel)
+        self.shared: list[Variable] = []
+        """One stands for all that are dynamic."""
+        declared = module.shared_variables(kernel)
+        static = [one for one in declared if not _is_dynamic(one)]
+        dynamic = [one for one in declared if _is_dynamic(one)]
+        gap = min(_WIDEST_GAP, _ALL_GAPS // max(1, len(static)) & -16)
+        packed_end = self._static_end = FIRST_SHARED
+        for one in static:
+            packed_end = aligned(packed_end, max(1, one.align)) + one.size
+            start = aligned(self._static_end + (gap if self.shared else 0), max(1, one.align))
+            self.shared.append(self._place(one, start, is_dynamic=False))
+            self._static_end = start + one.size
+        alignment = max([16, *(one.align for one in dynamic)])
+        self._static_bytes = packed_end - FIRST_SHARED
+        self._bytes_before_dynamic = aligned(packed_end, alignment) - FIRST_SHARED
+        self._dynamic_start = aligned(self._static_end + (gap if static else 0), alignment)
+        placed = [self._place(one, self._dynamic_start, is_dynamic=True) for one in dynamic]
+        if placed or not static:
+            unnamed = Declaration("shared", "b8", "the CTA's shared memory", 0, 16)
+            self.shared.append(placed[0] if placed else _shared_variable(unnamed, FIRST_SHARED, is_dynamic=False))
+        self.parameters: list[Variable] = []
+        self.parameter_starts: dict[Variable, int] = {}
+        self.parameter_bytes = 0
+        self._place_parameters(kernel)
 
-        self._static_end = self._pack([one for one in self._shared if not _is_dynamic(one)], FIRST_SHARED)
-        dynamic = list(filter(_is_dynamic, self._shared))
-        self._dynamic_start = aligned(self._static_end, max([16, *(one.align for one in dynamic)]))
-        for one in dynamic:
-            self.variables[id(one)] = Variable(one.name, "shared", self._dynamic_start, 0, is_dynamic=True)
-        self._bank_end = self._pack(
-            self._parameters, aligned(self._pack(self._constants, CONSTANT_BANK), 256)
-        )
-        if self._bank_end - CONSTANT_BANK > _MOST_CONSTANTS or len(self._globals) > _MOST_GLOBALS:
-            raise Fault(
-                "run-limit", f"{kernel.name} has more constants, parameters or variables than a GPU holds"
-            )
-        for position, one in enumerate(self._globals):
-            self.variables[id(one)] = Variable(
-                one.name, "global", FIRST_REGION + position * REGION_SPAN, one.size
-            )
+    def _place(self, declaration: Declaration, start: int, is_dynamic: bool) -> Variable:
+        self.variables[id(declaration)] = _shared_variable(declaration, start, is_dynamic)
+        return self.variables[id(declaration)]
 
-    def _pack(self, declarations: list[Declaration], end: int) -> int:
-        for one in declarations:
-            start = aligned(end, max(1, one.align))
-            self.variables[id(one)] = Variable(one.name, one.space, start, one.size)
-            end = start + one.size
-        return end
+    def _place_parameters(self, kernel: Function) -> None:
+        for position, one in enumerate(kernel.parameters):
+            variable = Variable(one.name, Space.PARAM, PARAMETER_BANK + position * BANK_GAP, one.size)
+            self.variables[id(one)] = variable
+            self.parameters.append(variable)
+            self.parameter_starts[variable] = aligned(self.parameter_bytes, max(1, min(one.align, 256)))
+            self.parameter_bytes = self.parameter_starts[variable] + one.size
+            if self.parameter_bytes > _MOST_PARAMETER_BYTES or variable.offset >= CODE:
+                raise Fault("run-limit", f"{kernel.name} has more parameters than a GPU takes")
 
-    def _placed(self, declarations: list[Declaration]) -> tuple[Variable, ...]:
-        return tuple(self.variables[id(one)] for one in declarations)
+    def shared_bytes(self, dynamic: int) -> int:
+        """That a CTA takes on a GPU."""
+        return self._bytes_before_dynamic + dynamic if dynamic else self._static_bytes
 
-    def layout(self, symbol: Callable[[str], Variable | None]) -> Layout:
-        bank = bytearray(aligned(self._bank_end - CONSTANT_BANK + 1, 32))
-        for one in self._constants:
-            start, initial = self.variables[id(one)].offset - CONSTANT_BANK, _initial_bytes(one, symbol)
-            bank[start : start + len(initial)] = initial
-        return Layout(
-            shared=self._placed(self._shared),
-            static_end=self._static_end,
-            dynamic_start=self._dynamic_start,
-            parameters=self._placed(self._parameters),
-            constants=self._placed(self._constants),
-            bank=bytes(bank),
-            globals=tuple((self.variables[id(one)], _initial_bytes(one, symbol)) for one in self._globals),
-        )
+    def shared_end(self, dynamic: int) -> int:
+        return self._dynamic_start + dynamic
+
+    def shared_place(self, offset: int) -> str:
+        variable = max((one for one in self.shared if one.offset <= offset), key=lambda one: one.offset, default=None)
+        return f"byte {offset - variable.offset} of {variable.name}" if variable else f"shared address {offset}"
+
+
+def _shared_variable(declaration: Declaration, start: int, is_dynamic: bool) -> Variable:
+    extent = Extent(start=start, end=start + declaration.size, is_dynamic=is_dynamic, name=declaration.name)
+    return Variable(declaration.name, Space.SHARED_CTA, start, declaration.size, extent)
 
 
 def _is_dynamic(declaration: Declaration) -> bool:
     return declaration.is_external and not declaration.size
-
-
-def _initial_bytes(declaration: Declaration, symbol: Callable[[str], Variable | None]) -> bytes:
-    type_ = declaration.type
-    if declaration.initialiser and type_ not in DTYPES:
-        raise unsupported(f"the initialiser of {declaration.name}")
-    items = {text: _item(text, declaration, symbol) for text in set(declaration.initialiser)}
-    return b"".join(items[text] for text in declaration.initialiser)[: declaration.size]
-
-
-def _item(text: str, declaration: Declaration, symbol: Callable[[str], Variable | None]) -> bytes:
-    value = literal(text, declaration.type)
-    if value is not None:
-        return value.tobytes()
-    found = reference(text)
-    variable = symbol(found.name) if found and found.name else None
-    if not found or (found.name and not variable):
-        raise unsupported(f"{text} in the initialiser of {declaration.name}")
-    address = found.offset + (variable.offset if variable else 0)
-    if variable and variable.space == "shared" and found.is_generic:
-        address += SHARED_WINDOW
-    bits = address % (1 << 64) if found.shift is None else address >> found.shift & 0xFF
-    return np.array([bits], np.uint64).tobytes()[: type_bytes(declaration.type)]

@@ -1,67 +1,98 @@
-"""Which registers are still needed at each point, so that the machine can let the others go."""
+"""Which registers are still needed at each point, so that they can share places in a frame."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from heapq import heappop, heappush
+from typing import NamedTuple
 
-from ..machine.code import Block, Loop, Op
-from .flow import successors
-
-
-def _uses(op: Op) -> tuple[int, ...]:
-    return op.reads if op.guard is None else (*op.reads, op.guard)
-
-
-def _step_back(op: Op, live: set[int]) -> None:
-    if op.guard is None:
-        live.difference_update(op.writes)
-    live.update(_uses(op))
+from ..instructions.decoding.steps import Step, Virtual
+from ..machine.code import Polls
+from .control_flow import Block
 
 
-def _live_after(block: Block, live_before: dict[Block, set[int]]) -> set[int]:
-    return set[int]().union(*(live_before[other] for other in successors(block)))
-
-
-def find_live(blocks: list[Block]) -> dict[Block, set[int]]:
-    """At the start of each block."""
-    used, written = dict[Block, set[int]](), dict[Block, set[int]]()
+def find_live(blocks: list[Block]) -> None:
+    """Fill in what is live at the start of each."""
+    killed: dict[Block, set[Virtual]] = {}
     for block in blocks:
-        used[block] = set()
-        written[block] = {number for op in block.ops if op.guard is None for number in op.writes}
-        for op in reversed(block.ops):
-            _step_back(op, used[block])
-    live_before, has_grown = dict(used), True
+        killed[block] = set()
+        for step in reversed(block.steps):
+            kills = step.kills
+            killed[block].update(kills)
+            block.live_in.difference_update(kills)
+            block.live_in.update(step.uses)
+    has_grown = True
     while has_grown:
         has_grown = False
         for block in reversed(blocks):
-            live = _live_after(block, live_before) - written[block] | used[block]
-            has_grown |= len(live) > len(live_before[block])
-            live_before[block] = live
-    return live_before
+            before = len(block.live_in)
+            block.live_in |= block.live_out - killed[block]
+            has_grown |= len(block.live_in) > before
 
 
-def mark_dead(blocks: list[Block], live_before: dict[Block, set[int]]) -> int:
-    """Gives the most registers that are live at once."""
-    most = 0
+def assign_slots(blocks: list[Block]) -> dict[Virtual, int]:
+    """By a linear scan (Poletto and Sarkar, 1999). Slot 0 is left for results that go nowhere."""
+    first: dict[Virtual, int] = {}
+    last: dict[Virtual, int] = {}
+    position = 0
+
+    def note(registers: Iterable[Virtual]) -> None:
+        for register in registers:
+            first.setdefault(register, position)
+            last[register] = position
+
     for block in blocks:
-        live = _live_after(block, live_before)
-        for op in reversed(block.ops):
-            op.dead = tuple({*_uses(op), *op.writes} - live)
-            _step_back(op, live)
-            most = max(most, len(live))
-    return most
+        note(block.live_in)
+        for step in block.steps:
+            position += 1
+            note(step.uses)
+            note(step.writes)
+        note(block.live_out)
+        position += 1
+    slots: dict[Virtual, int] = {}
+    taken: list[tuple[int, int]] = []
+    free: list[int] = []
+    for register, start in first.items():
+        while taken and taken[0][0] < start:
+            free.append(heappop(taken)[1])
+        slots[register] = free.pop() if free else len(taken) + 1
+        heappush(taken, (last[register], slots[register]))
+    return slots
 
 
-def describe_loop(blocks: list[Block], live_at_head: set[int]) -> Loop:
-    """A register that only counts the rounds does not steer."""
-    ops = [op for block in blocks for op in block.ops]
-    sources = defaultdict[int, list[int]](list)
-    for op in ops:
-        for number in op.writes if op.is_pure else ():
-            sources[number] += _uses(op)
-    steering, waiting = set[int](), [number for op in ops if not op.is_pure for number in _uses(op)]
+class Loop(NamedTuple):
+    steering: list[Virtual]
+    """The registers at its head that decide what it does. One that only counts the laps does not."""
+    polls: int
+    is_eager: bool
+    """Whether it ends on what another thread or a clock changes."""
+
+
+def describe_loop(blocks: list[Block]) -> Loop:
+    steps = [step for block in blocks for step in block.steps]
+    writers = defaultdict[Virtual, list[Step]](list)
+    for step in steps:
+        for register in step.writes:
+            writers[register].append(step)
+    inside = set(blocks)
+    exits = [block.steps[-1] for block in blocks if block.steps and not inside.issuperset(block.successors)]
+    deciding = [step for register in _sources(exits, writers) for step in writers[register]]
+    steering = _sources([step for step in steps if not step.is_pure], writers)
+    polls = int(Polls.LOOP)
+    for step in steps:
+        polls |= step.polls
+    is_eager = any(step.is_strong or step.polls == Polls.CLOCK for step in deciding)
+    return Loop(list(steering & blocks[0].live_in), polls, is_eager)
+
+
+def _sources(steps: list[Step], writers: dict[Virtual, list[Step]]) -> set[Virtual]:
+    """The registers that some steps use, and those that they are computed from."""
+    found: set[Virtual] = set()
+    waiting = [register for step in steps for register in step.uses]
     while waiting:
-        number = waiting.pop()
-        if number not in steering:
-            steering.add(number)
-            waiting += sources[number]
-    polls = frozenset(op.polls for op in ops if op.polls)
-    return Loop(tuple(steering & live_at_head), polls, frozenset(op.site for op in ops))
+        register = waiting.pop()
+        if register not in found:
+            found.add(register)
+            for step in writers[register]:
+                if step.is_pure or step.crosses_lanes:
+                    waiting += step.uses
+    return found

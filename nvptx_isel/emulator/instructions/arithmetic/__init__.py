@@ -1,0 +1,1 @@
+"""Instructions that compute a lane's result from its own registers."""

@@ -1,0 +1,1 @@
+"""The tensor cores of each generation, and the instructions that move matrices for them."""

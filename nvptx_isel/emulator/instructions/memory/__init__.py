@@ -1,0 +1,1 @@
+"""Loads, stores, atomic operations and fences."""

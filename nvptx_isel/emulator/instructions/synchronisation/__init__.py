@@ -1,0 +1,1 @@
+"""Barriers, mbarriers, and the instructions that the lanes of a warp run together."""
