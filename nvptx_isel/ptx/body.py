@@ -23,6 +23,8 @@ _STATEMENT = re.compile(
     )""",
     re.X | re.A,
 )
+_INLINE_ASM = re.compile(r"// begin inline asm\n(?:[^/]++|/(?!/ (?:begin|end) inline asm\n))*+")
+_LOCATION_LINE = re.compile(r"^[ \t]*\.loc\b.*", re.M)
 _POSITION = re.compile(r"(?:^|inlined_at)\s*(\d{1,9})\s+(\d{1,9})\s+(\d{1,9})")
 
 Position = tuple[int, int, int]
@@ -62,6 +64,11 @@ def without_comments(text: str) -> str:
     return _STRING_OR_COMMENT.sub(lambda found: found[0] if found[0][0] == '"' else " " * len(found[0]), text)
 
 
+def _without_locations(asm: re.Match[str]) -> str:
+    """LLVM gives each line of inline asm the next line of the source, which is not where it came from."""
+    return _LOCATION_LINE.sub(lambda line: " " * len(line[0]), asm[0]) if ".loc" in asm[0] else asm[0]
+
+
 class Body:
     """`offset` is where the text stands in its module."""
 
@@ -73,7 +80,7 @@ class Body:
         self._lists: dict[tuple[int, str], tuple[str, ...]] = {}
         self._chains: dict[Position, tuple[Position, ...]] = {}
         scope, label, location = 0, "", tuple[Position, ...]()
-        for found in _STATEMENT.finditer(without_comments(text)):
+        for found in _STATEMENT.finditer(without_comments(_INLINE_ASM.sub(_without_locations, text))):
             if found["opcode"]:
                 opcode, guard = "".join(found["opcode"].split()), found["guard"] or ""
                 start, end = offset + found.start("opcode"), offset + found.end()

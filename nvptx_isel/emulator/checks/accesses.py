@@ -48,9 +48,11 @@ class Agent(IntEnum):
     TCGEN05_CP = 8
     TCGEN05_LD = 9
     TCGEN05_ST = 10
+    MAP_READ = 11
+    """A copy's read of its tensor map. The copy's own end and a wait for its bulk group both complete it."""
     # These make no access. They stand for completions that a practice takes for granted.
-    ASSUMED_WGMMA = 11
-    ASSUMED_LD = 12
+    ASSUMED_WGMMA = 12
+    ASSUMED_LD = 13
 
 
 class DataFlow(NamedTuple):
@@ -108,6 +110,7 @@ class Access(Collected):
 
     kind: AccessKind
     time: int
+    lanes: int
     agent: int
     """Its key."""
     warp: int

@@ -94,6 +94,8 @@ def _is_ordered_otherwise(accessor: Accessor, entry: History, lanes: int) -> boo
     is_pipelined = kind.agent == Agent.TCGEN05_MMA and agent in (Agent.TCGEN05_MMA, Agent.TCGEN05_CP)
     if is_pipelined and _knows(accessor, ClockKind.EXECUTED, earlier.warp, entry, lanes):
         return True
+    if accessor.overwrites_scales and agent == Agent.TCGEN05_CP and earlier.warp == accessor.access.warp:
+        return True  # The product between the two has been told of.
     is_fenced_init = earlier.kind.is_mbarrier and accessor.init_fence == InitFence.AFTER
     if agent >= Agent.BULK_READ or kind.invalidates or is_fenced_init:
         return _knows(accessor, ClockKind.EXECUTED, earlier.agent, entry, lanes)
@@ -123,6 +125,7 @@ def _ordering_practice(accessor: Accessor, entry: History, lanes: int) -> int:
     if agent == Agent.TCGEN05_LD and _knows(accessor, ClockKind.EXECUTED, earlier.warp + Agent.ASSUMED_LD, entry, lanes):
         return Practice.NO_TCGEN05_WAIT
     if is_same_warp and kind.agent == Agent.TCGEN05_CP and earlier.kind.reads_scales:
+        accessor.overwrites_scales = True
         return Practice.SCALES_OVERWRITTEN
     is_late_init = earlier.kind.is_mbarrier and accessor.init_fence == InitFence.BEFORE
     if is_late_init and _knows(accessor, ClockKind.EXECUTED, earlier.agent, entry, lanes):

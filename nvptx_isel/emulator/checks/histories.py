@@ -38,6 +38,7 @@ def begin_access(accessor: Accessor, warp: WarpOrder, kind: AccessKind, lanes: i
     access = checker.arena.new(Access)
     access.kind = kind
     access.time = checker.tick()
+    access.lanes = lanes
     access.agent = warp.key + kind.agent
     access.warp = warp.key
     access.cluster = warp.cta.cluster
@@ -51,7 +52,7 @@ def begin_access(accessor: Accessor, warp: WarpOrder, kind: AccessKind, lanes: i
     warp.issued_agents |= 1 << kind.agent
     if kind.agent == Agent.CP_ASYNC:
         warp.groups[GroupKind.CP_ASYNC].issuers |= lanes
-    elif kind.agent in (Agent.BULK_READ, Agent.BULK_WRITE):
+    elif kind.agent in (Agent.BULK_READ, Agent.BULK_WRITE, Agent.MAP_READ):
         warp.groups[GroupKind.BULK].issuers |= lanes
 
 

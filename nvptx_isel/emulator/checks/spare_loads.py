@@ -73,19 +73,24 @@ def _trace_of(checker: Checker, load: Access) -> Trace:
 
 
 @native
-def _using_lanes(checker: Checker, load: Access, lanes: int, store: Access) -> int:
-    """Those of some lanes that have used what they loaded."""
+def _using_lanes(checker: Checker, load: Access, lanes: int, store: Access, storing_lanes: int) -> int:
+    """Those of some lanes that have used what they loaded.
+
+    Where the storing lane took part in the load too, the load came first, and only that store counts as a use.
+    """
     kind = learn_data_flow(load.kind)
-    if not kind.uses or kind.agent != Agent.THREAD or min(load.time, store.time) <= checker.launch_start:
+    if kind.agent != Agent.THREAD or min(load.time, store.time) <= checker.launch_start:
         return lanes
     trace = _trace_of(checker, load)
+    is_before_own_store = store.warp == load.warp and store.time > load.time
+    if is_before_own_store and storing_lanes & load.lanes and store.kind.agent == Agent.THREAD:
+        return lanes & trace.lanes[learn_data_flow(store.kind).effect]
+    if not kind.uses:
+        return lanes
     users = 0
     for index in range(kind.use_count):
         users |= trace.lanes[kind.uses[index]]
-    is_before_own_store = store.warp == load.warp and store.time > load.time
-    if users and kind.crosses_lanes and not is_before_own_store:
-        return lanes
-    return lanes & users
+    return lanes if users and kind.crosses_lanes else lanes & users
 
 
 @native
@@ -96,9 +101,9 @@ def _settle(checker: Checker, suspect: Suspect, is_last_chance: bool) -> bool:
     first_lanes = suspect.earlier_lanes
     second_lanes = suspect.later_lanes
     if later.kind.writes:
-        users = first_lanes = _using_lanes(checker, earlier, first_lanes, later)
+        users = first_lanes = _using_lanes(checker, earlier, first_lanes, later, second_lanes)
     else:
-        users = second_lanes = _using_lanes(checker, later, second_lanes, earlier)
+        users = second_lanes = _using_lanes(checker, later, second_lanes, earlier, first_lanes)
     if users:
         _report_in(checker, RACE, earlier, first_lanes, later, second_lanes, suspect.shadow, suspect.cta, suspect.offset)
         return True

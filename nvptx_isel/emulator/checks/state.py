@@ -268,6 +268,7 @@ class Accessor(Struct):
     shadow: Shadow
     source: int
     """Adding an offset gives the address of the byte that is about to be written there. 0 if it is unknown."""
+    overwrites_scales: bool
     init_fence: int
     """For the use of an mbarrier: an `InitFence`."""
 

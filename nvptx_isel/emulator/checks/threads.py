@@ -225,6 +225,7 @@ def wait_for_bulk_group(warp: WarpOrder, lanes: int, pending: int, only_reads: b
         time = committed_at(warp, lane, GroupKind.BULK, pending)
         if time:
             complete(warp, 1 << lane, warp.key + Agent.BULK_READ, 1 << lane, time)
+            complete(warp, 1 << lane, warp.key + Agent.MAP_READ, 1 << lane, time)
         if time and not only_reads:
             complete(warp, 1 << lane, warp.key + Agent.BULK_WRITE, 1 << lane, time)
 

@@ -21,6 +21,7 @@ _COMPLETIONS = {
     Agent.BULK_READ: "run cp.async.bulk.commit_group and a cp.async.bulk.wait_group.read that covers the copy",
     Agent.BULK_WRITE: "run cp.async.bulk.commit_group and a cp.async.bulk.wait_group, without .read, that covers it",
     Agent.MBARRIER_COPY: "wait for the phase of the mbarrier that the copy completes on",
+    Agent.MAP_READ: "wait for the copy, or for its bulk group with cp.async.bulk.wait_group.read",
     Agent.WGMMA: "run wgmma.commit_group and a wgmma.wait_group that covers the wgmma",
     Agent.TCGEN05_MMA: "run tcgen05.commit, and wait for its mbarrier",
     Agent.TCGEN05_READ_OF_A: "run tcgen05.commit, and wait for its mbarrier",

@@ -15,6 +15,8 @@ from ..native.primitives import bits_of, fill_words
 if TYPE_CHECKING:
     from .state import Warp
 
+IDLE_TURNS = 8
+"""A lap of a loop that polls and has barriers is taken to last at most this many turns of its warp."""
 SINK = 0
 """An operand is the offset of a register in its frame, or the negated address of a constant's."""
 

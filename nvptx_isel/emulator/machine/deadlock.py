@@ -71,9 +71,10 @@ def _divergence(warp: Warp) -> Fault | None:
 
 def _waits(warp: Warp, split: Split) -> Iterator[_Wait]:
     site = split.op.site
-    if split.polls & Polls.SHARED and len(warp.failed_waits):
+    polls = split.polls or (warp.idle_polls if warp.idle_turns else 0)
+    if polls & Polls.SHARED and len(warp.failed_waits):
         yield from map(_mbarrier_wait, warp.failed_waits)
-    elif split.polls:
+    elif polls:
         yield _Wait(1, site, ", in a loop that no thread changes anything for")
     elif site.opcode.startswith("barrier.cluster"):
         missing = [other for other in warp.cta.cluster.warps if other.alive & ~other.cluster_arrived]

@@ -27,18 +27,19 @@ class Grid:
         launch = self._launch
         resident = [new_cluster(launch)]
         while resident:
-            changes = launch.changes
+            news = launch.changes - launch.barrier_changes
             ended = launch.ended
             outcomes = [self._take_turn(cluster) for cluster in resident]
             resident = [one for one, outcome in zip(resident, outcomes, strict=True) if outcome != Outcome.DONE]
-            is_stuck = launch.changes == changes and set(outcomes) == {Outcome.STUCK}
+            has_news = launch.changes - launch.barrier_changes != news
+            is_stuck = not has_news and set(outcomes) == {Outcome.STUCK}
             is_waiting = launch.ended == ended and (is_stuck or Outcome.POLLING in outcomes)
             room = min(self._most_resident - len(resident), launch.clusters - launch.started, len(resident))
             if is_waiting and room > 0 and any(cluster.polls & Polls.GLOBAL for cluster in resident):
                 resident += [new_cluster(launch) for _ in range(room)]
             elif is_stuck:
                 self._let_time_pass(resident)
-            elif launch.changes != changes:
+            elif has_news:
                 self._skip = _FIRST_SKIP
 
     def _take_turn(self, cluster: Cluster) -> int:

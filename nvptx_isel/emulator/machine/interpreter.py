@@ -6,7 +6,7 @@ from ..checks.collection import collect_if_due
 from ..native import entry, inlined, native, seldom
 from ..native.primitives import unsigned_shift, words_equal_to
 from .clusters import retire_cluster, start_cluster
-from .code import Op, Polls
+from .code import IDLE_TURNS, Op, Polls
 from .splits import add_split, resume
 from .state import Cluster, Launch, Warp
 from .watching import watch_registers
@@ -85,30 +85,38 @@ def _next_random(launch: Launch) -> int:
 
 
 @native
-def _run_round(cluster: Cluster, may_overtake: bool) -> bool:
-    """A seed chooses the first warp, and the direction."""
+def _run_round(cluster: Cluster, may_overtake: bool) -> tuple[bool, bool]:
+    """Gives whether any warp ran, and whether any did more than to go round a loop in vain.
+
+    A seed chooses the first warp, and the direction.
+    """
     launch = cluster.launch
     count = len(cluster.warps)
     random = _next_random(launch)
-    has_run = False
+    has_run = has_worked = False
     for turn in range(count):
         warp = cluster.warps[((random >> 1) + (-turn if random & 1 else turn)) % count]
-        if warp.alive:
-            has_run |= _take_turn(warp, may_overtake)
+        if warp.alive and _take_turn(warp, may_overtake):
+            has_run = True
+            has_worked |= not warp.idle_turns
+            warp.idle_turns = max(0, warp.idle_turns - 1)
             collect_if_due(launch.checker)
-    return has_run
+    return has_run, has_worked
 
 
 @native
 def _run_cluster(cluster: Cluster) -> int:
     launch = cluster.launch
-    rounds = 0
+    rounds = idle_rounds = 0
     may_overtake = cluster.polls != 0
     cluster.polls = 0
     while cluster.alive_threads:
-        has_run = _run_round(cluster, may_overtake)
-        if not has_run and may_overtake:
+        news = launch.news()
+        has_run, has_worked = _run_round(cluster, may_overtake)
+        idle_rounds = 0 if has_worked or launch.news() != news else idle_rounds + 1
+        if (not has_run and may_overtake) or idle_rounds > 4 * IDLE_TURNS:
             for warp in cluster.warps:
+                cluster.polls |= warp.idle_polls if warp.idle_turns else 0
                 for split in warp.splits:
                     cluster.polls |= split.polls
             return Outcome.STUCK

@@ -82,6 +82,7 @@ def arrive(warp: Warp, lanes: int, number: int, count: int, is_aligned: bool, wa
         barrier.waiting[warp.index] |= lanes
         warp.barred |= lanes
     warp.launch.changes += 1
+    warp.launch.barrier_changes += 1
     if warp.launch.has_timeline:
         warp.launch.host.mark(warp, "", "arrival", f"barrier {number}")
         if waits:
@@ -137,6 +138,7 @@ def arrive_in_cluster(warp: Warp, lanes: int, is_relaxed: bool) -> None:
     warp.cluster_arrived |= lanes
     warp.cluster_pending |= lanes
     warp.launch.changes += 1
+    warp.launch.barrier_changes += 1
     warp.note_moment(cluster.last_arrival, "")
     if warp.launch.has_timeline:
         warp.launch.host.mark(warp, "", "arrival", "")

@@ -173,6 +173,9 @@ class Warp(Struct):
     votes: Pointer[U32] = inline(WARP)
     voters: Pointer[U32] = inline(WARP)
     """For each lane, of its last `barrier.red`."""
+    idle_turns: int
+    """It is set by a lap that has changed nothing, and counts down with each turn."""
+    idle_polls: int
     barred: int
     """The lanes that wait at a named barrier."""
     cluster_arrived: int
@@ -180,6 +183,8 @@ class Warp(Struct):
     """The lanes that have arrived in this generation of the cluster's barrier, and those yet to wait for one."""
     register_count: int
 
+    wgmma_time: int
+    """When the last warp of its group came to the current `wgmma`. The reads of all four have that time."""
     wgmmas: int
     wgmma_fences: int
     wgmma_commits: int
@@ -360,6 +365,8 @@ class Launch(Struct):
     """The count of instructions at which Python gets a turn. Slow instructions bring it nearer."""
     changes: int
     """Counts what could end a wait: memory that got another value, an arrival, an exit."""
+    barrier_changes: int
+    """Those of them that are arrivals at named barriers or a cluster's, which end no loop that polls."""
     host: Host
     checker: Checker
     heap: Heap
@@ -417,6 +424,10 @@ class Launch(Struct):
     next_region: int
     staging: int
     tensor_core: TensorCore | None
+
+    @inlined
+    def news(self) -> int:
+        return self.changes - self.barrier_changes
 
     @inlined
     def spend(self, instructions: int) -> None:

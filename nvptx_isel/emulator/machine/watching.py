@@ -21,6 +21,10 @@ def update_watching(warp: Warp) -> None:
 def watch_registers(warp: Warp, watch: Watch, lanes: int) -> None:
     """LLVM moves accumulators that are in flight from one register to another, and ptxas undoes that."""
     watched = warp.frame.watched
+    for index in range(watch.write_count):
+        register = watched[watch.writes[index]]
+        if register.group > warp.wgmma_done and register.is_factor:
+            warp.report_practice(lowest_bit(lanes), Practice.A_OVERWRITTEN, register.wgmma)
     if watch.is_move and watch.read_count and watch.write_count:
         source = watched[watch.reads[0]]
         for index in range(1, watch.read_count):
@@ -28,6 +32,7 @@ def watch_registers(warp: Warp, watch: Watch, lanes: int) -> None:
                 source = watched[watch.reads[index]]
         for index in range(watch.write_count):
             watched[watch.writes[index]] = source
+            watched[watch.writes[index]].group = 0 if source.is_factor else source.group
         return
     for index in range(watch.read_count):
         register = watched[watch.reads[index]]
@@ -40,8 +45,6 @@ def watch_registers(warp: Warp, watch: Watch, lanes: int) -> None:
             _use_load(warp, lanes, register.loaded_at)
     for index in range(watch.write_count):
         register = watched[watch.writes[index]]
-        if register.group > warp.wgmma_done and register.is_factor:
-            warp.report_practice(lowest_bit(lanes), Practice.A_OVERWRITTEN, register.wgmma)
         register.group = register.loaded_at = 0
         register.touched_before = warp.wgmma_fences + 1
 

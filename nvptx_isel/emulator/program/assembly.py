@@ -98,6 +98,7 @@ class Assembly:
             "saved": Pointer.of(self._new_offset() for _ in loop.steering),
             "count": len(loop.steering),
             "waits_for": loop.polls,
+            "has_barrier": loop.has_barrier,
             "is_eager": loop.is_eager,
         }
 

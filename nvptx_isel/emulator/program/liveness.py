@@ -63,6 +63,7 @@ class Loop(NamedTuple):
     steering: list[Virtual]
     """The registers at its head that decide what it does. One that only counts the laps does not."""
     polls: int
+    has_barrier: bool
     is_eager: bool
     """Whether it ends on what another thread or a clock changes."""
 
@@ -80,8 +81,9 @@ def describe_loop(blocks: list[Block]) -> Loop:
     polls = int(Polls.LOOP)
     for step in steps:
         polls |= step.polls
+    has_barrier = any(step.mnemonic in ("bar", "barrier") and not step.crosses_lanes for step in steps)
     is_eager = any(step.is_strong or step.polls == Polls.CLOCK for step in deciding)
-    return Loop(list(steering & blocks[0].live_in), polls, is_eager)
+    return Loop(list(steering & blocks[0].live_in), polls, has_barrier, is_eager)
 
 
 def _sources(steps: list[Step], writers: dict[Virtual, list[Step]]) -> set[Virtual]:

@@ -4,7 +4,7 @@ from ...base.faults import Fault, malformed
 from ...checks.collection import collect_if_due
 from ...checks.lifetimes import wait_for_grid
 from ...machine.clusters import exit_lanes
-from ...machine.code import Op, Polls
+from ...machine.code import IDLE_TURNS, Op, Polls
 from ...machine.faults import lane_fault
 from ...machine.splits import add_split, go_to, set_aside
 from ...machine.state import Warp
@@ -28,12 +28,14 @@ class Lap(Op):
     """The way back to the head of a loop. Lanes converge here, and sleep once a whole lap has changed nothing."""
 
     stamp: int
-    """A register with the launch's count of changes at each lane's last probe."""
+    """A register with the launch's news at each lane's last probe."""
     steering: Pointer[int]
     saved: Pointer[int]
     count: int
     """The registers that decide what the loop does, and their values at that probe."""
     waits_for: int
+    has_barrier: bool
+    """Other warps need its arrivals, so it never sleeps."""
     is_eager: bool
     """It is made to wait, so each lap is probed."""
 
@@ -74,8 +76,8 @@ def enter_loop(warp: Warp, op: Lap, lanes: int) -> None:
 def _is_idle(warp: Warp, op: Lap, lanes: int) -> bool:
     """Whether all is as it was at the last probe."""
     stamp = warp.register(op.stamp)
-    is_idle = not lanes & ~words_equal_to(stamp.values, warp.launch.changes)
-    stamp.fill(warp.launch.changes, lanes)
+    is_idle = not lanes & ~words_equal_to(stamp.values, warp.launch.news())
+    stamp.fill(warp.launch.news(), lanes)
     for index in range(op.count):
         values = warp.register(op.steering[index]).values
         saved = warp.register(op.saved[index]).values
@@ -90,7 +92,11 @@ def run_lap(warp: Warp, op: Lap, lanes: int) -> None:
     launch = warp.launch
     warp.laps += 1
     warp.spins += op.is_eager
-    if (op.is_eager or warp.laps % _LAPS_BETWEEN_PROBES == 0) and _is_idle(warp, op, lanes):
+    is_probed = op.is_eager or op.has_barrier or warp.laps % _LAPS_BETWEEN_PROBES == 0
+    is_idle = is_probed and _is_idle(warp, op, lanes)
+    warp.idle_turns = IDLE_TURNS if is_idle else 0
+    warp.idle_polls = op.waits_for
+    if is_idle and not op.has_barrier:
         split = go_to(warp, op.next, warp.frame, lanes)
         split.polls = op.waits_for
         split.asleep_at = launch.changes

@@ -104,7 +104,8 @@ def _run_load(warp: Warp, op: _TensorLoad, lanes: int) -> None:
     for lane in bits_of(lanes):
         box = temporary(Box)
         payload = temporary(Payload)
-        read_box(warp, op, lane, find_source_key(warp, op, lane), box, payload)
+        read_box(warp, op, lane, box, payload)
+        payload.source_key = find_source_key(warp, op, lane)
         cursor = open_for_copy(temporary(Cursor), warp, op.source, op.reading, lane, payload.source_key)
         for row in range(box.rows):
             _read_row(op, cursor, lane, box, row, payload.data + row * payload.pitch, payload.unwritten + row * payload.pitch)
@@ -160,7 +161,7 @@ def _run_store(warp: Warp, op: _TensorStore, lanes: int) -> None:
     for lane in bits_of(lanes):
         box = temporary(Box)
         payload = temporary(Payload)
-        read_box(warp, op, lane, 0, box, payload)
+        read_box(warp, op, lane, box, payload)
         element = box.map.element
         reduction = op.reductions[element] if op.reductions else None
         if op.reductions and not reduction:

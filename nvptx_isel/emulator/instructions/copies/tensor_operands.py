@@ -75,7 +75,7 @@ def tensor_fields(reader: Reader, facts: dict[str, str], texts: Texts, is_store:
     mode = _MODES.get(facts["mode"], Mode.FOUR_ROWS)
     fields = {
         "map": place,
-        "reading_map": reader.kind(agent=Agent.BULK_READ if is_store else Agent.MBARRIER_COPY, proxy=Proxy.TENSOR_MAP),
+        "reading_map": reader.kind(agent=Agent.MAP_READ, proxy=Proxy.TENSOR_MAP),
         "mode": mode,
         "mode_name": facts["mode"] if mode == Mode.FOUR_ROWS else MODES[mode],
         "dimensions": int(facts["rank"]),
@@ -110,9 +110,9 @@ def wrong_map(warp: Warp, lane: int, message: str) -> Fault:
 
 
 @native
-def read_box(warp: Warp, op: TensorCopy, lane: int, key: int, box: Box, payload: Payload) -> None:
-    """From a lane's operands and its map. `key` is the agent that reads the map."""
-    _read_map(warp, op, lane, key, box)
+def read_box(warp: Warp, op: TensorCopy, lane: int, box: Box, payload: Payload) -> None:
+    """From a lane's operands and its map."""
+    _read_map(warp, op, lane, box)
     box.mode = op.mode
     for index in range(op.coordinate_count):
         box.coordinates[index] = extended(warp.value(op.coordinates[index], lane) & 0xFFFFFFFF, 1 << 31)
@@ -126,7 +126,6 @@ def read_box(warp: Warp, op: TensorCopy, lane: int, key: int, box: Box, payload:
     _check_start(warp, op, lane, box)
     box.rows = count_rows(box)
     new_payload(warp, payload, box.row_bytes * CHUNK // descriptor.payload)
-    payload.source_key = key
     payload.rows = box.rows
     payload.pitch = max(payload.row_bytes, descriptor.swizzle)
     payload.swizzle = descriptor.swizzle
@@ -148,13 +147,13 @@ def read_box(warp: Warp, op: TensorCopy, lane: int, key: int, box: Box, payload:
 
 
 @native
-def _read_map(warp: Warp, op: TensorCopy, lane: int, key: int, box: Box) -> None:
+def _read_map(warp: Warp, op: TensorCopy, lane: int, box: Box) -> None:
     address = address_in(warp, op.map, lane)
     if address >= SHARED_WINDOW:
         raise wrong_map(warp, lane, "a tensor map must be a parameter, or in constant or global memory")
     check_alignment(warp, lane, Space.GLOBAL, address, 64, "a tensor map")
     raw = address_of(temporary_array(int, MAP_BYTES // 8))
-    cursor = open_for_copy(temporary(Cursor), warp, op.map, op.reading_map, lane, key)
+    cursor = open_for_copy(temporary(Cursor), warp, op.map, op.reading_map, lane, 0)
     read_bytes(cursor, lane, address, USED_BYTES, raw, raw + USED_BYTES)
     if not read_descriptor(raw, box.map) or not (box.map.start or op.new_start):
         raise lane_fault(

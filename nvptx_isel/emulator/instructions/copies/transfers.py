@@ -213,7 +213,7 @@ def _land_in_one(warp: Warp, op: Copy, lane: int, payload: Payload, target: int,
     _write_shared(cursor, lane, target, payload, op.reduction)
     if op.pattern_bits:
         _report_validity(warp, op, lane, payload, barrier)
-    passed = completion(warp.order, 1 << lane, 0)
+    passed = completion(warp.order, 1 << lane, 1 << Agent.MAP_READ)
     if op.multicast:
         checker = launch.checker
         passed = set_with_entry(checker.arena, passed, checker.first_kind, payload.source_key, 1 << lane, checker.time)

@@ -51,6 +51,18 @@ def _run_join(warp: Warp, op: Op, lanes: int) -> None:
         raise lane_fault(warp, 0, "run-barrier", f"wgmma needs a whole warpgroup of 128 threads, and the CTA has {warp.launch.threads}")
     warp.wgmmas += 1
     warp.launch.changes += 1
+    if _has_group_joined(warp):
+        time = warp.launch.checker.tick()
+        for index in range(WARPGROUP):
+            warp.cta.warps[warp.index & -WARPGROUP | index].wgmma_time = time
+
+
+@native
+def _has_group_joined(warp: Warp) -> bool:
+    for index in range(WARPGROUP):
+        if warp.cta.warps[warp.index & -WARPGROUP | index].wgmmas < warp.wgmmas:
+            return False
+    return True
 
 
 @native
@@ -71,12 +83,13 @@ def _watch(warp: Warp, op: _GroupProduct) -> None:
 @handler
 def _run_product(warp: Warp, op: _GroupProduct, lanes: int) -> None:
     """Each warp has 16 rows of A and of D. It waits until its whole warpgroup has come."""
-    for index in range(WARPGROUP):
-        if warp.cta.warps[warp.index & -WARPGROUP | index].wgmmas < warp.wgmmas:
-            block(warp, op, lanes)
-            return
+    if not _has_group_joined(warp):
+        block(warp, op, lanes)
+        return
     core = prepare_core(warp, op)
     cursor = open_jointly(temporary(Cursor), warp, op.shared, op.reading, WHOLE_WARP)
+    if cursor.accessor.warp:
+        cursor.accessor.access.time = warp.wgmma_time
     matrix = read_matrix_descriptor(warp, 0, warp.value(op.b_descriptor, 0) & _HOPPER_BITS, op.is_b_transposed, temporary(SharedMatrix))
     read_rows(cursor, 0, matrix, op.b.type, op.b.bits, 0, op.n, core.b, 0)
     core.b.decode_codes(op.n, op.b.type, False)
