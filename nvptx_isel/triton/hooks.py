@@ -1,10 +1,11 @@
-"""What is asked of Triton. Its two private names, `_active` and `_allocation`, stand only here."""
+"""What is asked of Triton. Its private names stand only here, and `_bench` in `autotuning.py`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from inspect import getattr_static
 from typing import Any
+from unittest.mock import patch
 
 from ..diagnostics import usage_error
 
@@ -12,7 +13,7 @@ WORKING = "Triton 3.9"
 _OLDEST = 3, 9
 _INSTALL = "pip install 'nvptx-isel[triton]'"
 _HOOKS = {
-    "triton.runtime": ["driver._active", "driver.set_active", "Autotuner.run"],
+    "triton.runtime": ["driver._active", "driver.set_active", "Autotuner.run", "Autotuner._bench", "Autotuner.prune_configs"],
     "triton.runtime._allocation": ["_allocator.get"],
     "triton.runtime.cache": ["get_cache_manager"],
     "triton.backends.driver": ["DriverBase", "decompose_descriptor"],
@@ -48,7 +49,8 @@ def active(driver: object) -> Iterator[None]:
     before = config._active
     config.set_active(driver)
     try:
-        yield
+        with patch.object(import_module("triton.backends").backends["nvidia"].driver, "is_active", lambda: True):
+            yield
     finally:
         config.set_active(before)
 

@@ -1,0 +1,135 @@
+"""What `torch.cuda` answers. Most of its Python is kept, and the calls under that are ours."""
+
+import ctypes
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from .streams import Event, Graph, Stream, stream_facts
+
+MEMORY = 80 << 30
+_CUDA_VERSION = "13.0"
+
+
+@dataclass(frozen=True)
+class Properties:
+    name: str
+    major: int
+    minor: int
+    multi_processor_count: int
+    shared_memory_per_block_optin: int
+    shared_memory_per_multiprocessor: int
+    shared_memory_per_block: int = 48 << 10
+    max_threads_per_multi_processor: int = 2048
+    max_threads_per_block: int = 1024
+    regs_per_multiprocessor: int = 65536
+    warp_size: int = 32
+    total_memory: int = MEMORY
+    L2_cache_size: int = 50 << 20
+    is_integrated: int = 0
+    is_multi_gpu_board: int = 0
+    uuid: str = "00000000-0000-0000-0000-000000000000"
+
+    @property
+    def gcnArchName(self) -> str:
+        return self.name
+
+
+active: list[Properties] = []
+"""One for each block of `emulate` that has been entered. With none, torch finds no GPU."""
+
+
+def _nothing(*_: object, **__: object) -> None:
+    """There is one device, and it is never busy."""
+
+
+def _set_device(index: int) -> int:
+    if index > 0:
+        raise RuntimeError("CUDA error: invalid device ordinal")
+    return 0 if index == 0 else -1
+
+
+def _current_stream(index: int = 0) -> int:
+    return int(torch.accelerator.current_stream().stream_id) if torch.accelerator.current_accelerator() else 0
+
+
+def _set_stream(**facts: int) -> None:
+    if torch.accelerator.current_accelerator():
+        torch.accelerator.set_stream(Stream(**facts))
+
+
+def _memory_statistics(library: ctypes.CDLL) -> dict[str, Any]:
+    """Nothing is cached, so what is reserved is what is allocated."""
+    counts = {"all": {"current": library.emulated_allocated(), "peak": library.emulated_peak()}}
+    return dict.fromkeys(["allocated_bytes", "reserved_bytes", "active_bytes", "requested_bytes"], counts)
+
+
+def _bindings(library: ctypes.CDLL) -> dict[str, Callable[..., object]]:
+    """Of `torch._C`."""
+    idle = "init synchronize emptyCache resetAccumulatedMemoryStats ipc_collect sleep clearCublasWorkspaces"
+    return {
+        **{f"_cuda_{name}": _nothing for name in idle.split()},
+        "_host_emptyCache": _nothing,
+        "_cuda_getDevice": lambda: 0,
+        "_cuda_getDeviceCount": lambda: len(active[:1]),
+        "_cuda_setDevice": _set_device,
+        "_cuda_getCurrentRawStream": _current_stream,
+        "_cuda_getCurrentStream": lambda index: stream_facts(_current_stream()),
+        "_cuda_getDefaultStream": lambda index: stream_facts(0),
+        "_cuda_setStream": _set_stream,
+        "_cuda_memoryStats": lambda index: _memory_statistics(library),
+        "_cuda_resetPeakMemoryStats": lambda index: library.emulated_reset_peak(),
+        "_cuda_hasPrimaryContext": lambda index: True,
+    }
+
+
+def _functions(library: ctypes.CDLL) -> dict[str, object]:
+    """Of `torch.cuda`."""
+    return {
+        "_initialized": True,
+        "_lazy_init": _nothing,
+        "_is_in_bad_fork": lambda: False,
+        "_exchange_device": _set_device,
+        "_maybe_exchange_device": _set_device,
+        "_get_device_properties": lambda index: active[-1],
+        "default_generators": (torch.ops.nvptx_isel.default_generator(),),
+        "is_available": lambda: bool(active),
+        "device_count": lambda: len(active[:1]),
+        "is_current_stream_capturing": lambda: Graph.capturing is not None,
+        "mem_get_info": lambda device=None: (MEMORY - library.emulated_allocated(), MEMORY),
+        "graph_pool_handle": lambda: (0, 0),
+        "Stream": Stream,
+        "Event": Event,
+        "CUDAGraph": Graph,
+    }
+
+
+def _explain_late_hooks() -> None:
+    run_backward = torch.autograd._engine_run_backward
+
+    def explained(*args: object, **keywords: object) -> object:
+        try:
+            return run_backward(*args, **keywords)
+        except RuntimeError as error:
+            error.add_note("torch was imported before the emulated device was, and then cannot run backward on it")
+            error.add_note("give pytest --emulate, or enter emulate(..., cuda=True) before torch is imported")
+            raise
+
+    torch.autograd._engine_run_backward = explained
+
+
+def install(library: ctypes.CDLL) -> None:
+    """For the rest of the process."""
+    if not library.emulated_install():
+        _explain_late_hooks()
+    vars(torch._C).update(_bindings(library))
+    vars(torch.cuda).update(_functions(library))
+    vars(torch.cuda.streams).update(Stream=Stream, Event=Event)
+    torch.cuda.graphs.CUDAGraph = Graph
+    torch.version.cuda = torch.version.cuda or _CUDA_VERSION
+    torch.backends.cuda.is_built = lambda: True
+    torch.backends.cudnn.enabled = False
+    for kind in "flash", "mem_efficient", "cudnn":
+        getattr(torch.backends.cuda, f"enable_{kind}_sdp")(False)
