@@ -117,11 +117,10 @@ def _start(config: pytest.Config, options: object) -> None:
     config.add_cleanup(stack.close)
     settings = _settings(config, options)
     try:
-        with emulate(targets[-1], **settings):
-            settings.pop("max_seconds", None)
-        for target in reversed(targets):
-            stack.close()
-            stack.enter_context(emulate(target, **settings))
+        for target in targets:
+            with emulate(target, **settings):
+                pass  # Entering checks the target and the settings.
+        stack.enter_context(emulate(targets[0], **settings | {"max_seconds": None}))
     except UsageError as error:
         raise pytest.UsageError(str(error)) from None
 

@@ -54,6 +54,10 @@ def run(argv: Sequence[str]) -> int:
             from .launching import launch  # This loads NumPy.
 
             status = launch(arguments, options, reporter, _inputs(arguments), _read)
+        elif arguments.emulate is not None:
+            from .programs import emulate
+
+            status = emulate(arguments, options, reporter)
         elif arguments.explain:
             from .reports import report_modules
 

@@ -1,56 +1,71 @@
 """What a whole test run or program has launched."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from ..diagnostics import Diagnostic, counted
 
 _SLOWEST = 3
-_LONGEST_NAME = 80
+_LONGEST_NAME = 60
 
 
-@dataclass
+class News(NamedTuple):
+    """A launch, or reports that belong to none, or a call that has failed."""
+
+    kernel: str = ""
+    seconds: float = 0.0
+    diagnostics: tuple[Diagnostic, ...] = ()
+    refusal: str = ""
+
+
 class Summary:
-    launches: dict[str, int] = field(default_factory=Counter)
-    """By the name of the kernel."""
-    warnings: dict[str, int] = field(default_factory=Counter)
-    """By their line and code."""
-    errors: int = 0
-    slowest: list[tuple[float, str]] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.launches = Counter[str]()
+        """By the name of the kernel."""
+        self.warnings = Counter[str]()
+        """By their line and code."""
+        self.refusals = Counter[str]()
+        self.errors = 0
+        self.slowest: list[tuple[float, str]] = []
+        self.listener: Callable[[News], None] | None = None
 
-    def add(self, kernel: str, seconds: float, diagnostics: Iterable[Diagnostic]) -> None:
-        self.launches[kernel] += 1
-        self.slowest = sorted([*self.slowest, (seconds, kernel)], reverse=True)[:_SLOWEST]
-        self.note(diagnostics)
-
-    def note(self, diagnostics: Iterable[Diagnostic]) -> None:
-        for one in diagnostics:
+    def hear(self, news: News) -> None:
+        if self.listener:
+            self.listener(news)
+        if news.kernel:
+            self.launches[news.kernel] += 1
+            self.slowest = sorted([*self.slowest, (news.seconds, news.kernel)], reverse=True)[:_SLOWEST]
+        if news.refusal:
+            self.refusals[news.refusal] += 1
+        for one in news.diagnostics:
             if one.severity == "error":
                 self.errors += 1
             else:
-                self.warnings[f"{one.file}:{one.line} [{one.code}]"] += 1
+                self.warnings[f"{one.file}{f':{one.line}' if one.line else ''} ({one.code})"] += 1
 
     def as_data(self) -> dict[str, Any]:
-        """For another process, which gives it to `merge`."""
-        return {"launches": dict(self.launches), "warnings": dict(self.warnings), "errors": self.errors, "slowest": self.slowest}
+        """`merge` takes it."""
+        counts = {"launches": self.launches, "warnings": self.warnings, "refusals": self.refusals}
+        return {**{name: dict(one) for name, one in counts.items()}, "errors": self.errors, "slowest": self.slowest}
 
     def merge(self, data: dict[str, Any]) -> None:
-        for own, more in (self.launches, data["launches"]), (self.warnings, data["warnings"]):
-            for key, count in more.items():
-                own[key] += count
+        self.launches.update(data["launches"])
+        self.warnings.update(data["warnings"])
+        self.refusals.update(data["refusals"])
         self.errors += data["errors"]
         self.slowest = sorted([*self.slowest, *map(tuple, data["slowest"])], reverse=True)[:_SLOWEST]
 
     def lines(self) -> list[str]:
+        refusals = [f"in {counted(count, 'call')}, {refusal}" for refusal, count in self.refusals.items()]
         if not self.launches:
-            return ["no kernel was launched, so the emulator checked nothing"]
-        total = sum(self.launches.values())
-        head = f"{total} {'launch' if total == 1 else 'launches'} of {counted(len(self.launches), 'kernel')}"
-        lines = [f"{head}, with {counted(self.errors, 'error')} and {counted(sum(self.warnings.values()), 'warning')}"]
-        lines += [f"{counted(count, 'warning')} at {place}" for place, count in sorted(self.warnings.items())]
-        return [*lines, "slowest: " + ", ".join(f"{kernel[:_LONGEST_NAME]} in {seconds:.2f} s" for seconds, kernel in self.slowest)]
+            return ["no kernel was launched, so the emulator checked nothing", *refusals]
+        total = self.launches.total()
+        launches = f"{total} {'launch' if total == 1 else 'launches'} of {counted(len(self.launches), 'kernel')}"
+        reports = f"{counted(self.errors, 'error')} and {counted(self.warnings.total(), 'warning')}"
+        warnings = [f"{counted(count, 'warning')} at {place}" for place, count in sorted(self.warnings.items())]
+        slowest = ", ".join(f"{kernel[:_LONGEST_NAME]} in {seconds:.2f} s" for seconds, kernel in self.slowest)
+        return [f"{launches}, with {reports}", *warnings, *refusals, f"slowest: {slowest}"]
 
 
 SUMMARY = Summary()

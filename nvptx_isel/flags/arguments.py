@@ -56,6 +56,7 @@ class Arguments(argparse.Namespace):
     test: bool
     update_checks: bool
     run: str | None
+    emulate: str | None
     seed: int | None
     timeline: str | None
 
@@ -106,6 +107,8 @@ def expand_files(argv: Sequence[str]) -> tuple[list[str], list[str]]:
     words, files, waiting = list[str](), list[str](), list(reversed(argv))
     while waiting:
         word = waiting.pop()
+        if word == "--" and any(one.lstrip("-").startswith("emulate") for one in words):
+            return [*words, word, *reversed(waiting)], files  # These are the program's own.
         if not word.startswith("@") or not os.path.exists(word[1:]):
             words.append(word)
             continue
@@ -153,6 +156,8 @@ def parse(argv: Sequence[str]) -> Arguments:
         raise usage_error(f"unknown option {word}", *advice, _HELP)
     for name, is_on in switched.items():
         setattr(arguments, table.LONG[name].get("dest", name[2:].replace("-", "_")), is_on)
+    if arguments.emulate is not None:
+        _check_program(arguments, argv[cut + 1 :])
     arguments.files += argv[cut + 1 :]
     if arguments.jobs < 1:
         raise usage_error(f"-j takes a positive number, not {arguments.jobs}")
@@ -183,9 +188,17 @@ def _check_mode(arguments: Arguments) -> None:
             raise usage_error(f"{mode} takes the names of files or folders")
 
 
+def _check_program(arguments: Arguments, command: Sequence[str]) -> None:
+    if arguments.files or not command:
+        raise usage_error("--emulate takes a program after --", "as in: nvptx-isel --emulate sm_90a -- ./program")
+    if arguments.output or arguments.mcpu or arguments.MD or arguments.MF or arguments.upgrade:
+        raise usage_error("--emulate does not go with -o, -mcpu, -MD or --upgrade")
+
+
 def _check_run(arguments: Arguments) -> None:
-    if arguments.run is None and (arguments.seed is not None or arguments.timeline is not None):
-        raise usage_error("--seed and --timeline go with --run")
+    is_run = arguments.run is not None or arguments.emulate is not None
+    if not is_run and (arguments.seed is not None or arguments.timeline is not None):
+        raise usage_error("--seed and --timeline go with --run or --emulate")
     if arguments.run is not None and (arguments.output or arguments.MD or arguments.MF or arguments.upgrade):
         raise usage_error("--run does not go with -o, -MD or --upgrade", "the launch file says what to save")
     if (arguments.seed or 0) < 0:
@@ -196,7 +209,8 @@ def _check_run(arguments: Arguments) -> None:
 
 def wants_json(argv: Sequence[str]) -> bool:
     """For an error in a command line that could not be parsed."""
-    return bool(re.search(r"\0--?format[=\0]json\0", "\0".join(["", *argv, ""])))
+    own = argv[: [*argv, "--"].index("--")]
+    return bool(re.search(r"\0--?format[=\0]json\0", "\0".join(["", *own, ""])))
 
 
 def read_options(arguments: Arguments) -> Options:

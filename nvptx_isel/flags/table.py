@@ -31,8 +31,8 @@ GENERAL: list[Flag] = [
     ("--MD", "write the files that were read beside the output, for make and ninja", _SWITCH),
     ("--MF", "the same, to this file", {"metavar": "PATH"}),
     ("--upgrade", "rewrite the older calls of files and folders in place; --check shows how", _SWITCH),
-    ("--seed", "chooses the schedule of --run", {"type": int, "metavar": "N"}),
-    ("--timeline", "write a trace of --run for Perfetto", {"metavar": "FILE"}),
+    ("--seed", "chooses the schedule of a run", {"type": int, "metavar": "N"}),
+    ("--timeline", "write a trace of a run's last launch for Perfetto", {"metavar": "FILE"}),
     ("-j", "compile N files at a time", {"dest": "jobs", "type": int, "default": 1, "metavar": "N"}),
     (
         "--timeout",
@@ -83,6 +83,7 @@ OUTPUTS: list[Flag] = [
     ("--emit", "(default: ptx)", {"choices": ["ptx", "llvm", "inline-asm", "cubin"], "default": "ptx"}),
     ("--check", "only report errors and warnings; generate no code", _SWITCH),
     ("--run", "run a kernel on the CPU; FILE may be a .ptx", {"metavar": "LAUNCH.toml"}),
+    ("--emulate", "run a CUDA program on the CPU: --emulate SM -- PROGRAM ARGS", {"metavar": "SM"}),
     ("--explain", "show what was selected, read and worked around", _SWITCH),
     ("--list", "list the intrinsics", {"dest": "listing", "nargs": "?", "const": "*", "metavar": "GLOB"}),
     ("--describe", "show an intrinsic, by its name or by a PTX instruction", {"metavar": "NAME"}),
@@ -99,7 +100,8 @@ warnings:
   -Wno-CODE, -w          turn one warning off, or all; -WCODE turns one on again
   -Wno-sync              turn off every warning whose code starts with sync-
   -Wunjudged             warn of each kernel that the sync- rules skip
-  -Wno-run-race, -Wno-run  turn off one check of --run, or all that it can do without
+  -Wno-run-race, -Wno-run  turn off one check of a run, or all that it can do without
+  -Wno-run-race:FILE:LINE  turn it off for one line
   -Wrun-strict           warn of what only common practice orders in a run
 
 Long options take one dash or two. @FILE stands for the words in a file.

@@ -92,7 +92,7 @@ def _functions(library: ctypes.CDLL) -> dict[str, object]:
         "_lazy_init": _nothing,
         "_is_in_bad_fork": lambda: False,
         "_exchange_device": _set_device,
-        "_maybe_exchange_device": _set_device,
+        "_maybe_exchange_device": lambda index: _set_device(index),  # Dynamo needs two distinct functions.
         "_get_device_properties": lambda index: active[-1],
         "default_generators": (torch.ops.nvptx_isel.default_generator(),),
         "is_available": lambda: bool(active),
@@ -104,6 +104,14 @@ def _functions(library: ctypes.CDLL) -> dict[str, object]:
         "Event": Event,
         "CUDAGraph": Graph,
     }
+
+
+def _new_storage(kind: type, *args: Any, **keywords: Any) -> Any:
+    """A build for the CPU has this one case compiled out."""
+    device = keywords.get("device")
+    if device is None or torch.device(device).type != "cuda":
+        return torch._C.StorageBase.__new__(kind, *args, **keywords)
+    return torch.ByteTensor(*args).to(device).untyped_storage()
 
 
 def _explain_late_hooks() -> None:
@@ -128,6 +136,7 @@ def install(library: ctypes.CDLL) -> None:
     vars(torch.cuda).update(_functions(library))
     vars(torch.cuda.streams).update(Stream=Stream, Event=Event)
     torch.cuda.graphs.CUDAGraph = Graph
+    torch.UntypedStorage.__new__ = staticmethod(_new_storage)
     torch.version.cuda = torch.version.cuda or _CUDA_VERSION
     torch.backends.cuda.is_built = lambda: True
     torch.backends.cudnn.enabled = False

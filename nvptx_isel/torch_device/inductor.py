@@ -1,16 +1,11 @@
 """What `torch.compile` needs beyond `torch.cuda`. Its modules are slow to import, so each is mended as it loads."""
 
-import os
-import sys
 from collections.abc import Callable, Sequence
-from importlib.abc import MetaPathFinder
-from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
 from typing import Any
 
 import torch
 
-_ENVIRONMENT = {"TORCHINDUCTOR_COMPILE_THREADS": "1", "TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER": "0"}
+from ..import_hooks import on_import
 
 
 def _configure(config: Any) -> None:
@@ -42,20 +37,6 @@ _MENDS: dict[str, Callable[[Any], None]] = {
 }
 
 
-class _MendOnImport(MetaPathFinder):
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name in _MENDS else None
-        if spec and spec.loader:
-            execute = spec.loader.exec_module
-
-            def execute_and_mend(module: ModuleType) -> None:
-                execute(module)
-                _MENDS[name](sys.modules[name])
-
-            spec.loader.exec_module = execute_and_mend  # type: ignore[method-assign]
-        return spec
-
-
 def _empty_strided(sizes: Sequence[int], strides: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
     return torch.empty_strided(sizes, strides, dtype=dtype, device="cuda")
 
@@ -64,6 +45,5 @@ def install() -> None:
     torch._C._dynamo.guards._empty_strided_cuda = _empty_strided
     vars(torch._C).setdefault("_cuda_CUDAAllocator_AllocatorState", type("AllocatorState", (), {}))
     vars(torch._C).setdefault("_set_cached_tensors_enabled", lambda is_enabled: None)
-    for name in _MENDS.keys() & sys.modules.keys():
-        _MENDS[name](sys.modules[name])
-    sys.meta_path.insert(0, _MendOnImport())
+    for name, mend in _MENDS.items():
+        on_import(name, after=mend)

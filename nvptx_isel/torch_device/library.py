@@ -37,7 +37,7 @@ def compile_command() -> list[str]:
 
 def _build(folder: Path) -> None:
     run_step(compile_command(), folder, f"{_PURPOSE} does not build against this torch; it works with {TESTED}")
-    test = [sys.executable, "-m", "nvptx_isel.torch_device.self_test", str(folder / _LIBRARY)]
+    test = ["env", "-u", "NVPTX_ISEL_FOLDER", sys.executable, "-m", "nvptx_isel.torch_device.self_test", str(folder / _LIBRARY)]
     run_step(test, Path.cwd(), f"{_PURPOSE} fails its self-test with this torch; it works with {TESTED}")
 
 
@@ -46,7 +46,7 @@ def load_file(path: Path) -> ctypes.CDLL:
     libraries = _torch_folder() / "lib"
     ctypes.CDLL(str(libraries / "libtorch_global_deps.so"), ctypes.RTLD_GLOBAL)
     ctypes.CDLL(str(libraries / "libtorch.so"))
-    library = ctypes.CDLL(str(path))
+    library = ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)  # The server of a CUDA program asks it of tensors.
     library.emulated_install.restype = library.emulated_find.restype = ctypes.c_bool
     library.emulated_find.argtypes = ctypes.c_void_p, ctypes.c_void_p
     library.emulated_allocated.restype = library.emulated_peak.restype = ctypes.c_int64

@@ -49,7 +49,7 @@ class _Described(TensorMap):
             return
         fields["element_strides"] = descriptor.element_strides or [1] * len(descriptor.shape)
         self._describe(array, fields)
-        self._put_walk(box[0], box[1], descriptor.pixel_box_lower_corner, descriptor.pixel_box_upper_corner, "im2col")
+        self.put_walk(box[0], box[1], descriptor.pixel_box_lower_corner, descriptor.pixel_box_upper_corner, "im2col")
 
     def _geometry(self) -> tuple[Sequence[int], Sequence[int]]:
         return self._descriptor.shape, [stride * self.array.itemsize for stride in self._descriptor.strides]

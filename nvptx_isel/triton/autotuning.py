@@ -3,6 +3,7 @@
 What it chooses stays apart from what it chose on a GPU.
 """
 
+import linecache
 import random
 import warnings
 from collections.abc import Callable, Sequence
@@ -19,7 +20,7 @@ from ..diagnostics import Line, about_line
 from ..emulator.base.arrays import Array
 from ..emulator.runtime.allocations import Window, bytes_at
 from ..emulator.runtime.settings import Settings
-from ..emulator.summary import SUMMARY
+from ..emulator.summary import SUMMARY, News
 from .arguments import Argument
 from .launching import before_launch
 
@@ -101,10 +102,11 @@ class _Trials:
         code = function.fn.__code__
         notes = [f"one is {self._first_config}", f"the other is {config}"]
         advice = ["if that memory is only a workspace, ignore run-autotune"]
-        line = Line(code.co_filename, code.co_firstlineno, "", 1, 1)
+        text = linecache.getline(code.co_filename, code.co_firstlineno).rstrip()
+        line = Line(code.co_filename, code.co_firstlineno, text, 1, 1)
         diagnostic = about_line(line, "run-autotune", message, notes=notes, help=advice)
         self._has_warned = True
-        SUMMARY.note([diagnostic])
+        SUMMARY.hear(News(diagnostics=(diagnostic,)))
         warnings.warn(str(diagnostic), stacklevel=1)
 
 

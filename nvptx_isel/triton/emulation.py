@@ -17,6 +17,11 @@ _OLDEST = 80
 CONFIGS = "all", "sample", "first"
 
 
+def target_for(gpu: str) -> str:
+    """The one that Triton compiles for, on the GPU of any target."""
+    return f"sm_{generation(gpu)}{'a' if generation(gpu) >= 90 else ''}"
+
+
 def check_target(cpu: str) -> None:
     """From Hopper on, Triton compiles only for the targets that end in `a`."""
     targets = [name for name in built_in().targets if generation(name) >= _OLDEST]
@@ -35,7 +40,7 @@ def _install_the_device() -> None:
 
 
 @contextmanager
-def _cuda_device(cpu: str) -> Iterator[None]:
+def cuda_device(cpu: str) -> Iterator[None]:
     from ..torch_device import cuda_api
 
     _install_the_device()
@@ -77,7 +82,7 @@ def emulate(
     from .memory import noting_addresses
 
     with ExitStack() as stack:
-        stack.enter_context(_cuda_device(cpu) if cuda else noting_addresses())
+        stack.enter_context(cuda_device(cpu) if cuda else noting_addresses())
         stack.enter_context(active(Driver(cpu, settings, cuda, max_seconds)))
         stack.enter_context(checking_configs(configs, settings))
         yield

@@ -24,7 +24,7 @@ from ..emulator.runtime.launch_host import Work
 from ..emulator.runtime.launching import launch
 from ..emulator.runtime.settings import KernelFault, Settings
 from ..emulator.runtime.variables import LoadedModule
-from ..emulator.summary import SUMMARY
+from ..emulator.summary import SUMMARY, News
 from ..limits import RUN_MEMORY
 from .arguments import Argument
 from .memory import GPU, device_memory
@@ -84,10 +84,10 @@ def run_kernel(name: str, metadata: Any, grid: list[int], arguments: list[Argume
         try:
             ran = launch(GPU, work, GPU.default_queue, options.settings, True, check_the_time)
         except KernelFault as fault:
-            SUMMARY.add(metadata.name, time.perf_counter() - start, fault.diagnostics)
+            SUMMARY.hear(News(metadata.name, time.perf_counter() - start, fault.diagnostics))
             sys.stdout.write(fault.output)
             raise fault.with_traceback(None) from None
-    SUMMARY.add(metadata.name, time.perf_counter() - start, ran.diagnostics)
+    SUMMARY.hear(News(metadata.name, time.perf_counter() - start, ran.diagnostics))
     sys.stdout.write(ran.output)
     for diagnostic in ran.diagnostics:
         warnings.warn(str(diagnostic), stacklevel=1)

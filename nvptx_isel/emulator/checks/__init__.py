@@ -18,6 +18,7 @@ clock says, for each agent, up to what time its accesses are known to have happe
 | `histories.py` | For each word, the accesses that a later one may race with |
 | `conflicts.py`, `spare_loads.py` | The verdict on two accesses |
 | `lifetimes.py` | The start and the end of launches and CTAs |
+| `host_accesses.py` | The copies that the host makes |
 | `practices.py`, `wording.py`, `findings.py` | The levels and the words of reports |
 
 Nothing is forgotten. As in FastTrack (Flanagan and Freund, 2009), an access leaves a word's history only when

@@ -91,6 +91,8 @@ class AccessKind(Struct):
     is_mbarrier: bool
     invalidates: bool
     reads_scales: bool
+    allocates: bool
+    """It is a `tcgen05.alloc`, which stores the address that it got."""
 
     find_data_flow: Callable[..., tuple[AccessKind, DataFlow]] | None
     """It gives this very struct too, which unlike a view can keep an array alive."""

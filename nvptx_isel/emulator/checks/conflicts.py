@@ -73,7 +73,7 @@ def judge(accessor: Accessor, entry: History, lanes: int, word: int, bytes_: int
         return False
     if _is_ordered_otherwise(accessor, entry, lanes):
         return True
-    practice = _ordering_practice(accessor, entry, lanes)
+    practice = _ordering_practice(accessor, entry, lanes, writes)
     if practice in (Practice.TICKET, Practice.LATE_INIT, Practice.SCALES_OVERWRITTEN):
         _tell(accessor, practice, entry, lanes, word)
     elif practice:
@@ -105,7 +105,7 @@ def _is_ordered_otherwise(accessor: Accessor, entry: History, lanes: int) -> boo
 
 
 @native
-def _ordering_practice(accessor: Accessor, entry: History, lanes: int) -> int:
+def _ordering_practice(accessor: Accessor, entry: History, lanes: int, writes: History | None) -> int:
     """The practice that orders the two, or 0."""
     earlier = entry.access
     agent = earlier.kind.agent
@@ -130,6 +130,9 @@ def _ordering_practice(accessor: Accessor, entry: History, lanes: int) -> int:
     is_late_init = earlier.kind.is_mbarrier and accessor.init_fence == InitFence.BEFORE
     if is_late_init and _knows(accessor, ClockKind.EXECUTED, earlier.agent, entry, lanes):
         return Practice.LATE_INIT
+    is_over_an_address = writes is not None and writes.access.kind.allocates and kind.agent == Agent.MBARRIER_COPY
+    if is_over_an_address and _knows(accessor, ClockKind.EXECUTED, earlier.agent, entry, lanes):
+        return Practice.ADDRESS_OVERWRITTEN
     return 0
 
 

@@ -30,6 +30,7 @@ class Practice(IntEnum):
     NO_TCGEN05_WAIT = auto()
     SCALES_OVERWRITTEN = auto()
     EARLY_PAIR_ALLOC = auto()
+    ADDRESS_OVERWRITTEN = auto()
     FOREIGN_LANES = auto()
     ROW_PADDING = auto()
     UNWRITTEN_PADDING = auto()
@@ -240,6 +241,15 @@ PRACTICES = {
         "It frees tensor memory before the peer is known to have allocated",
         "this allocates for a pair of CTAs, and the peer is not known to have started",
         "have the CTAs synchronise at barrier.cluster first",
+    ),
+    Practice.ADDRESS_OVERWRITTEN: Row(
+        "strict",
+        "run-race",
+        "A peer's copy overwrites the word that `tcgen05.alloc` stored, after a relaxed cluster barrier",
+        "Gluon, with multicast",
+        "The word holds ordinary data, or no cluster barrier stands between",
+        "only a relaxed barrier stands between them",
+        "give barrier.cluster.arrive .release, or keep the address elsewhere",
     ),
     Practice.FOREIGN_LANES: Row(
         "strict",

@@ -46,7 +46,7 @@ class TensorMap:
 
     def __init__(self, array: Array, box: Sequence[int], **fields: Unpack[Fields]) -> None:
         self._describe(array, fields)
-        self._put_box(_numbers("box", box, self._rank, 1, 256))
+        self.put_tile(box)
 
     @classmethod
     def im2col(
@@ -63,10 +63,13 @@ class TensorMap:
         """On an array of N, (D, H,) W, C. The two modes of W alone take corners of one number."""
         self = cls.__new__(cls)
         self._describe(array, fields)
-        self._put_walk(pixels, channels, lower, upper, mode)
+        self.put_walk(pixels, channels, lower, upper, mode)
         return self
 
-    def _put_walk(
+    def put_tile(self, box: Sequence[int]) -> None:
+        self._put_box(_numbers("box", box, self._rank, 1, 256))
+
+    def put_walk(
         self, pixels: int, channels: int, lower: Sequence[int], upper: Sequence[int], mode: str
     ) -> None:
         if self._rank < 3:

@@ -64,6 +64,9 @@ class Allocation:
     def end(self) -> int:
         return self.address + self.size
 
+    def shadow_offset(self, address: int) -> int:
+        return address - self.address + self._skew
+
     def whole(self) -> "Window":
         right = Right.WRITE if self.shadow.space == Space.GLOBAL else Right.READ
         return Window(self, self.address, self.end, self.name, right)

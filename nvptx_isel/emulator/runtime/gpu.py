@@ -9,12 +9,14 @@ from ..checks.collection import drop_shadow, drop_shadows
 from ..checks.arena import Arena
 from ..checks.clocks import ClockKind
 from ..checks.findings import Findings
+from ..checks.accesses import AccessKind
+from ..checks.host_accesses import check_host_access
 from ..checks.lifetimes import begin_launch, end_launch, order_launch_after
 from ..checks.state import Checker
 from ..checks.wording import LaunchRecord, Reporter
 from ..native import Heap
 from ..native.heap import Budget
-from .allocations import AddressSpace
+from .allocations import AddressSpace, Allocation
 from .driver_functions import DeviceHeap
 from .settings import Settings
 from .streams import Event, Knowledge, Queue, learn
@@ -48,14 +50,16 @@ class Gpu:
         """On the host. Once it has waited for everything, nothing can race with what has been run."""
         with self.lock:
             learn(self._host_knows, event.known)
-            if self.has_done_all():
+            if self.has_done_all({}):
                 drop_shadows(self.checker, False)
                 self._recorded.clear()
                 self._reporter.launches.clear()
                 self.drop_released()
 
-    def has_done_all(self) -> bool:
-        return all(self._host_knows.get(stream, 0) >= time for stream, time in self._done.items())
+    def has_done_all(self, known: Knowledge) -> bool:
+        """Whether all that has been run comes before what the host knows, or before `known`."""
+        host = self._host_knows
+        return all(max(host.get(stream, 0), known.get(stream, 0)) >= time for stream, time in self._done.items())
 
     def synchronise(self) -> None:
         self.wait_for(Event(self._done))
@@ -106,6 +110,11 @@ class Gpu:
                 self._note_done(queue, is_launch=bool(record.shape))
                 if not has_ended_well:
                     self.synchronise()
+
+    def check_host_access(self, kind: AccessKind, allocation: Allocation, address: int, size: int) -> None:
+        """Within `running`."""
+        if self.checker.is_on:
+            check_host_access(self.checker, kind, allocation.shadow, allocation.shadow_offset(address), size)
 
     def _order(self, queue: Queue) -> None:
         checker = self.checker

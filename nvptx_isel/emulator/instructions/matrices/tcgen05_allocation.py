@@ -129,7 +129,7 @@ def _allocate(reader: Reader) -> None:
         ctas=cta_group(reader),
         is_exclusive=reader.has("exclusive"),
         place=reader.address(0, reader.space(Space.SHARED_CTA)),
-        kind=reader.kind(is_collective=True, writes=True),
+        kind=reader.kind(is_collective=True, writes=True, allocates=True),
         count=reader.value(1, "u32"),
     )
 
