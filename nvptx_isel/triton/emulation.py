@@ -11,7 +11,7 @@ from ..emulator.runtime.settings import Settings
 from ..limits import RUN_MEMORY
 from ..tables.load import built_in
 from ..torch_device.library import library
-from .hooks import WORKING, active, check_triton
+from .hooks import active, check_triton
 
 _OLDEST = 80
 CONFIGS = "all", "sample", "first"
@@ -28,7 +28,7 @@ def check_target(cpu: str) -> None:
     targets = [name for name in targets if name.endswith("a") or generation(name) < 90]
     if cpu not in targets:
         advice = did_you_mean(str(cpu), targets)
-        raise usage_error(f"Triton has no target {cpu!r}", *advice, f"{WORKING} has {listed(targets)}")
+        raise usage_error(f"Triton has no target {cpu!r}", *advice, f"it has {listed(targets)}")
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from inspect import getattr_static
 from typing import Any
@@ -9,8 +10,8 @@ from unittest.mock import patch
 
 from ..diagnostics import usage_error
 
-WORKING = "Triton 3.9"
-_OLDEST = 3, 9
+WORKING = "Triton 3.8 or 3.9"
+_OLDEST = 3, 8
 _INSTALL = "pip install 'nvptx-isel[triton]'"
 _HOOKS = {
     "triton.runtime": ["driver._active", "driver.set_active", "Autotuner.run", "Autotuner._bench", "Autotuner.prune_configs"],
@@ -46,10 +47,11 @@ def check_triton() -> None:
 def active(driver: object) -> Iterator[None]:
     """With no GPU, even asking for the driver that was active raises."""
     config = import_module("triton.runtime").driver
+    backends = import_module("triton.backends").backends
     before = config._active
     config.set_active(driver)
     try:
-        with patch.object(import_module("triton.backends").backends["nvidia"].driver, "is_active", lambda: True):
+        with patch.dict(backends, nvidia=replace(backends["nvidia"], driver=type(driver))):  # Inductor asks there.
             yield
     finally:
         config.set_active(before)
