@@ -8,7 +8,19 @@ from typing import NoReturn
 
 from .compiler.backend import children, pool
 
-_NEEDS_NO_LLVM = {"emulate", "check", "list", "describe", "targets", "help", "h", "version", "llvm", "upgrade", "test"}
+_NEEDS_NO_LLVM = {
+    "emulate",
+    "check",
+    "list",
+    "describe",
+    "targets",
+    "help",
+    "h",
+    "version",
+    "llvm",
+    "upgrade",
+    "test",
+}
 
 
 def _end(number: int, _frame: object) -> None:

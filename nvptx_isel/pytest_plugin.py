@@ -4,7 +4,6 @@ pytest loads this in every project that has the package, so the option and the m
 name a GPU. Nothing else loads until one of them is used.
 """
 
-import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
 from itertools import pairwise
@@ -30,7 +29,9 @@ class _Setting(NamedTuple):
 
 _SETTINGS = {
     "seed": _Setting(int, "the schedule of threads"),
-    "ignore": _Setting(lambda text: text.replace(",", " ").split(), "codes to turn off, each as CODE or CODE:FILE:LINE"),
+    "ignore": _Setting(
+        lambda text: text.replace(",", " ").split(), "codes to turn off, each as CODE or CODE:FILE:LINE"
+    ),
     "strict": _Setting(_truth, "warn of every practice"),
     "timeline": _Setting(str, "a file for the timeline of the last launch"),
     "configs": _Setting(str, "which of an autotuner's configurations run: all, sample or first"),
@@ -59,9 +60,15 @@ def _add_options(parser: pytest.Parser, wanted: Callable[[str], bool]) -> None:
     """Those that the project has not taken for its own."""
     group = parser.getgroup("nvptx-isel")
     about = "run Triton kernels on the CPU, for each of these targets"
-    options: dict[str, dict[str, Any]] = {_OPTION: {"dest": "nvptx_isel_targets", "metavar": "SM[,SM...]", "help": about}}
+    options: dict[str, dict[str, Any]] = {
+        _OPTION: {"dest": "nvptx_isel_targets", "metavar": "SM[,SM...]", "help": about}
+    }
     for name, setting in _SETTINGS.items():
-        how = {"action": "store_const", "const": "true"} if name == "strict" else {"metavar": name.split("_")[-1].upper()}
+        how = (
+            {"action": "store_const", "const": "true"}
+            if name == "strict"
+            else {"metavar": name.split("_")[-1].upper()}
+        )
         options[_option_of(name)] = {"dest": f"nvptx_isel_{name}", "help": setting.about, **how}
     for option, how in options.items():
         if wanted(option) and option in parser.parse_known_and_unknown_args([option, "0"])[1]:

@@ -19,9 +19,14 @@ WARNINGS = "-Wall", "-Werror"
 
 def find_compiler(variable: str, names: Sequence[str], purpose: str) -> str:
     """`variable` is the one of the environment that may name it."""
-    found = next(filter(None, map(shutil.which, [os.environ[variable]] if os.environ.get(variable) else names)), None)
+    found = next(
+        filter(None, map(shutil.which, [os.environ[variable]] if os.environ.get(variable) else names)), None
+    )
     if not found:
-        raise usage_error(f"{purpose} needs a compiler, and there is no {os.environ.get(variable) or names[0]}", f"install one, or set {variable}")
+        raise usage_error(
+            f"{purpose} needs a compiler, and there is no {os.environ.get(variable) or names[0]}",
+            f"install one, or set {variable}",
+        )
     return found
 
 
@@ -51,4 +56,6 @@ def built_folder(name: str, sources: Mapping[str, str], key: object, build: Call
 def run_step(command: Sequence[str | Path], folder: Path, failure: str) -> None:
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     if result.returncode:
-        raise usage_error(failure, *(result.stderr.strip().splitlines()[-8:] or [f"its exit status is {result.returncode}"]))
+        raise usage_error(
+            failure, *(result.stderr.strip().splitlines()[-8:] or [f"its exit status is {result.returncode}"])
+        )

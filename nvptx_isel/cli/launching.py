@@ -11,10 +11,10 @@ from ..api import compiled
 from ..compiler.inputs import Input
 from ..compiler.options import Options
 from ..diagnostics import Diagnostic, about_file, counted, printable, usage_error
+from ..emulator import KernelFault, Module
 from ..emulator.base.arrays import Array
 from ..emulator.host.comparing import are_close
 from ..emulator.host.launch_file import BUDGET_KEYS, LAUNCH_KEYS, LaunchFile, NamedArray
-from ..emulator import KernelFault, Module
 from ..emulator.loading import Program, read_program
 from ..emulator.runtime.gpu import Gpu
 from ..emulator.runtime.settings import Settings
@@ -83,7 +83,9 @@ def _run(
         )
         shape = {key: file.table[key] for key in LAUNCH_KEYS if key in file.table}
         module = Module(Gpu(), settings, program)
-        ran = module.run_alone(module.prepare(file.args, names=file.names, is_alone=True, **shape), show_progress)
+        ran = module.run_alone(
+            module.prepare(file.args, names=file.names, is_alone=True, **shape), show_progress
+        )
     return ran.output, ran.diagnostics
 
 

@@ -24,7 +24,12 @@ def emulate(arguments: Arguments, options: Options, reporter: Reporter) -> int:
         shown.update(places)
 
     timeline = arguments.timeline and os.path.abspath(arguments.timeline)
-    settings = {"seed": arguments.seed or 0, "ignore": sorted(options.ignored), "strict": True, "timeline": timeline}
+    settings = {
+        "seed": arguments.seed or 0,
+        "ignore": sorted(options.ignored),
+        "strict": True,
+        "timeline": timeline,
+    }
     target = read_target(options.model, arguments.emulate or "").name
     status = run_program(arguments.files, Choices(target, settings), hear)
     reporter.attach(summary=summary.as_data())

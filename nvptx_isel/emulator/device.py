@@ -52,7 +52,9 @@ class Device:
         max_instructions: int | None = None,
         max_memory: int = RUN_MEMORY,
     ) -> None:
-        self._settings = Settings(seed=seed, ignore=ignore, strict=strict, max_instructions=max_instructions, max_memory=max_memory)
+        self._settings = Settings(
+            seed=seed, ignore=ignore, strict=strict, max_instructions=max_instructions, max_memory=max_memory
+        )
         self._gpu = Gpu()
 
     def load(self, program: Program) -> "Module":
@@ -80,9 +82,13 @@ class Module:
         declaration = self._loaded.declaration(name)
         if not declaration:
             names = [one.name for one in self._loaded.source.variables]
-            raise usage_error(f"the module has no global or constant variable {name!r}", *did_you_mean(str(name), names))
+            raise usage_error(
+                f"the module has no global or constant variable {name!r}", *did_you_mean(str(name), names)
+            )
         if declaration.size % np.dtype(dtype).itemsize:
-            raise usage_error(f"{name} has {declaration.size} bytes, which are no whole number of {np.dtype(dtype)}")
+            raise usage_error(
+                f"{name} has {declaration.size} bytes, which are no whole number of {np.dtype(dtype)}"
+            )
         try:
             data = self._loaded.allocation(declaration).owner()
         except Fault as fault:
@@ -129,7 +135,9 @@ class Module:
         found = find_kernel(self._loaded.source, self._loaded.places, kernel)
         shape = shape_of(found, grid, block, cluster, shared)
         types = self._types.get(found.source.name) or types_in_ptx(found.source)
-        return Work(self._loaded, found, shape, *pass_arguments(self._gpu.memory, found, args, names, types, is_alone))
+        return Work(
+            self._loaded, found, shape, *pass_arguments(self._gpu.memory, found, args, names, types, is_alone)
+        )
 
     def run_alone(self, work: Work, on_progress: Progress | None = None) -> Run:
         return launch(self._gpu, work, self._gpu.default_queue, self._settings, True, on_progress)

@@ -51,7 +51,9 @@ def _check_program(module: Module) -> None:
 def _kernel_name(module: Module, wanted: str | None) -> str:
     names = [kernel.name for kernel in module.kernels]
     if wanted is None and len(names) > 1:
-        raise usage_error("the program has several kernels", f"name one as kernel: {listed(names[:20], 'or')}")
+        raise usage_error(
+            "the program has several kernels", f"name one as kernel: {listed(names[:20], 'or')}"
+        )
     if wanted is not None and wanted not in names:
         hints = did_you_mean(str(wanted), names) or [f"it has {listed(names[:20])}"]
         raise usage_error(f"the program has no kernel {wanted!r}", *hints)
@@ -63,7 +65,11 @@ def _invalid(module: Module, kernel: str) -> list[Fault]:
     used = module.reachable(kernel)
     faults = []
     for one in mistakes(module, [function for name, function in module.functions.items() if name in used]):
-        site = Site(one.function.name, one.number, one.function.body.statements[one.number]) if one.function else None
+        site = (
+            Site(one.function.name, one.number, one.function.body.statements[one.number])
+            if one.function
+            else None
+        )
         faults.append(Fault(one.code, one.message, help=one.help, site=site))
     return faults
 
@@ -71,13 +77,20 @@ def _invalid(module: Module, kernel: str) -> list[Fault]:
 @lru_cache(maxsize=64)
 def _decoded(module: Module, name: str, is_assembled: bool, is_from_triton: bool) -> Kernel | list[Fault]:
     try:
-        return (not is_assembled and _invalid(module, name)) or Kernel(module, module.functions[name], is_from_triton)
+        return (not is_assembled and _invalid(module, name)) or Kernel(
+            module, module.functions[name], is_from_triton
+        )
     except Fault as fault:
         return [fault.with_traceback(None)]
 
 
 def find_kernel(
-    module: Module, places: Places, name: str | None, *, is_assembled: bool = False, is_from_triton: bool = False
+    module: Module,
+    places: Places,
+    name: str | None,
+    *,
+    is_assembled: bool = False,
+    is_from_triton: bool = False,
 ) -> Kernel:
     """`is_assembled` says that ptxas has taken the module."""
     found = _decoded(module, _kernel_name(module, name), is_assembled, is_from_triton)

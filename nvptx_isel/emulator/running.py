@@ -28,6 +28,13 @@ def run(
     max_memory: int = RUN_MEMORY,
 ) -> Run:
     """Run a kernel on the CPU. Raises `KernelFault`, or `UsageError` for a launch that a GPU would refuse."""
-    settings = Settings(seed=seed, ignore=ignore, strict=strict, timeline=timeline, max_instructions=max_instructions, max_memory=max_memory)
+    settings = Settings(
+        seed=seed,
+        ignore=ignore,
+        strict=strict,
+        timeline=timeline,
+        max_instructions=max_instructions,
+        max_memory=max_memory,
+    )
     module = Module(Gpu(), settings, program)
     return module.run_alone(module.prepare(args, grid, kernel, block, cluster, shared, is_alone=True))

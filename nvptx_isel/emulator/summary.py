@@ -47,7 +47,11 @@ class Summary:
     def as_data(self) -> dict[str, Any]:
         """`merge` takes it."""
         counts = {"launches": self.launches, "warnings": self.warnings, "refusals": self.refusals}
-        return {**{name: dict(one) for name, one in counts.items()}, "errors": self.errors, "slowest": self.slowest}
+        return {
+            **{name: dict(one) for name, one in counts.items()},
+            "errors": self.errors,
+            "slowest": self.slowest,
+        }
 
     def merge(self, data: dict[str, Any]) -> None:
         self.launches.update(data["launches"])
@@ -61,10 +65,16 @@ class Summary:
         if not self.launches:
             return ["no kernel was launched, so the emulator checked nothing", *refusals]
         total = self.launches.total()
-        launches = f"{total} {'launch' if total == 1 else 'launches'} of {counted(len(self.launches), 'kernel')}"
+        launches = (
+            f"{total} {'launch' if total == 1 else 'launches'} of {counted(len(self.launches), 'kernel')}"
+        )
         reports = f"{counted(self.errors, 'error')} and {counted(self.warnings.total(), 'warning')}"
-        warnings = [f"{counted(count, 'warning')} at {place}" for place, count in sorted(self.warnings.items())]
-        slowest = ", ".join(f"{kernel[:_LONGEST_NAME]} in {seconds:.2f} s" for seconds, kernel in self.slowest)
+        warnings = [
+            f"{counted(count, 'warning')} at {place}" for place, count in sorted(self.warnings.items())
+        ]
+        slowest = ", ".join(
+            f"{kernel[:_LONGEST_NAME]} in {seconds:.2f} s" for seconds, kernel in self.slowest
+        )
         return [f"{launches}, with {reports}", *warnings, *refusals, f"slowest: {slowest}"]
 
 

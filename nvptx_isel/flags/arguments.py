@@ -190,7 +190,9 @@ def _check_mode(arguments: Arguments) -> None:
 
 def _check_program(arguments: Arguments, command: Sequence[str]) -> None:
     if arguments.files or not command:
-        raise usage_error("--emulate takes a program after --", "as in: nvptx-isel --emulate sm_90a -- ./program")
+        raise usage_error(
+            "--emulate takes a program after --", "as in: nvptx-isel --emulate sm_90a -- ./program"
+        )
     if arguments.output or arguments.mcpu or arguments.MD or arguments.MF or arguments.upgrade:
         raise usage_error("--emulate does not go with -o, -mcpu, -MD or --upgrade")
 

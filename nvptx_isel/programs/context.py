@@ -34,7 +34,9 @@ class Call(NamedTuple):
 
 
 class Context:
-    def __init__(self, client: Client, program: str, target: str, settings: Settings, tell: Callable[[News], None]) -> None:
+    def __init__(
+        self, client: Client, program: str, target: str, settings: Settings, tell: Callable[[News], None]
+    ) -> None:
         self.client = client
         self.program = program
         self.target = target

@@ -59,7 +59,11 @@ _DRIVER_NAMES = {
     Code.LaunchFailure: "LaunchFailed",
 }
 """Where they differ."""
-_DESCRIPTIONS = {Code.Success: "no error", Code.InvalidValue: "invalid argument", Code.MemoryAllocation: "out of memory"}
+_DESCRIPTIONS = {
+    Code.Success: "no error",
+    Code.InvalidValue: "invalid argument",
+    Code.MemoryAllocation: "out of memory",
+}
 """The others are described by the words of their names."""
 IN_THE_DRIVER = {
     Code.InvalidConfiguration: Code.InvalidValue,

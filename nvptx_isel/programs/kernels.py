@@ -22,7 +22,9 @@ _MOST_VARIABLE_BYTES = 1 << 36
 
 def _statements(module: Module) -> list[tuple[str, ...]]:
     functions = (one for one in module.functions.values() if one.is_defined)
-    return [tuple(one.name + " ".join(each.text.split()) for each in one.body.statements) for one in functions]
+    return [
+        tuple(one.name + " ".join(each.text.split()) for each in one.body.statements) for one in functions
+    ]
 
 
 def _with_source_lines(module: Module, folder: Path) -> Module:
@@ -39,7 +41,9 @@ def _with_source_lines(module: Module, folder: Path) -> Module:
 class Library:
     """A module or a library of CUDA's. Its PTX is looked for only when something in it is asked for."""
 
-    def __init__(self, image: bytes, name: str, device: str, memory: AddressSpace, kept_ptx: str = "") -> None:
+    def __init__(
+        self, image: bytes, name: str, device: str, memory: AddressSpace, kept_ptx: str = ""
+    ) -> None:
         self.functions: dict[str, Function] = {}
         self.is_assembled = not image[:4].isascii() or image.startswith(b"\x7f")
         self.ptx_generation = 0
@@ -59,7 +63,9 @@ class Library:
                 virtual = self._device.replace("sm_", "compute_")
                 advice = f"rebuild it with -arch={self._device} or code={virtual}, and without -rdc or -dlto"
                 message = f"{wanted} has no PTX for {self._device}: {error}"
-                raise CompileError(about_file(self._name, "run-unsupported", message, help=[advice])) from None
+                raise CompileError(
+                    about_file(self._name, "run-unsupported", message, help=[advice])
+                ) from None
             places = SourcePlaces(module, f"<the PTX of {self._name}>")
             self._loaded = LoadedModule(module, places, self._memory, _MOST_VARIABLE_BYTES)
         return self._loaded
@@ -106,7 +112,9 @@ class Function:
 
     @cached_property
     def kernel(self) -> Kernel:
-        return find_kernel(self.module.source, self.module.places, self.name, is_assembled=self.library.is_assembled)
+        return find_kernel(
+            self.module.source, self.module.places, self.name, is_assembled=self.library.is_assembled
+        )
 
     @property
     def static_shared(self) -> int:
@@ -124,4 +132,6 @@ class Function:
     @property
     def most_threads(self) -> int:
         directives = self.source.directives
-        return min(_MOST_THREADS, prod(directives.get("reqntid") or directives.get("maxntid") or [_MOST_THREADS]))
+        return min(
+            _MOST_THREADS, prod(directives.get("reqntid") or directives.get("maxntid") or [_MOST_THREADS])
+        )

@@ -80,7 +80,9 @@ class Memory:
         if end > len(self._shared):
             raise MemoryError
         self._shared_used = end
-        return self._space.add(Allocation(name, self._client.shared_address + offset, self._shared_host + offset, size))
+        return self._space.add(
+            Allocation(name, self._client.shared_address + offset, self._shared_host + offset, size)
+        )
 
     def free(self, allocation: Allocation, call: str) -> None:
         if self._kinds.pop(allocation) != Kind.DEVICE:
@@ -110,7 +112,9 @@ class Memory:
     # Mirrors.
 
     def _registered_block(self, address: int) -> tuple[int, int, int] | None:
-        return next(((start, size, 0) for start, size in self.registered.items() if 0 <= address - start < size), None)
+        return next(
+            ((start, size, 0) for start, size in self.registered.items() if 0 <= address - start < size), None
+        )
 
     def _tensor_block(self, address: int) -> tuple[int, int, int] | None:
         """Its start, its size, and where its unwritten bytes are recorded."""

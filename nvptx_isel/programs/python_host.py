@@ -48,7 +48,9 @@ def _emulate_under_torch(folder: str, torch: object) -> None:
     SUMMARY.listener = tell
     warnings.filterwarnings("ignore", module=r"nvptx_isel\.triton\.")
     has_triton = find_spec("triton")
-    _FOR_GOOD.enter_context(emulate(target_for(target), cuda=True, **settings) if has_triton else cuda_device(target))
+    _FOR_GOOD.enter_context(
+        emulate(target_for(target), cuda=True, **settings) if has_triton else cuda_device(target)
+    )
 
 
 def _redirect_runtime(module: Any) -> None:
@@ -56,11 +58,15 @@ def _redirect_runtime(module: Any) -> None:
     import ctypes
 
     name_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
-    new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(("PyCapsule_New", ctypes.pythonapi))
+    new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(
+        ("PyCapsule_New", ctypes.pythonapi)
+    )
     runtime = ctypes.CDLL("libcudart.so.13")
     for name, capsule in module.__pyx_capi__.items():
         if name.startswith("cuda") and hasattr(runtime, name):
-            module.__pyx_capi__[name] = new_capsule(ctypes.cast(runtime[name], ctypes.c_void_p), name_of(capsule), None)
+            module.__pyx_capi__[name] = new_capsule(
+                ctypes.cast(runtime[name], ctypes.c_void_p), name_of(capsule), None
+            )
 
 
 def _prepare_cute_dsl(folder: str, libraries: str) -> None:
@@ -73,7 +79,9 @@ def _prepare_cute_dsl(folder: str, libraries: str) -> None:
 
     spec = find_spec("nvidia_cutlass_dsl")
     folders = spec.submodule_search_locations if spec else None
-    archives = [file for one in folders or () for file in Path(one).glob("**/lib/libcuda_dialect_runtime_static.a")]
+    archives = [
+        file for one in folders or () for file in Path(one).glob("**/lib/libcuda_dialect_runtime_static.a")
+    ]
     if not archives:
         return
     archive = max(archives)

@@ -135,11 +135,15 @@ class Streams:
         if graph.is_invalid:
             raise CudaError(Code.StreamCaptureInvalidated)
         if len(graph.followed[stream]) < graph.nodes:
-            raise CudaError(Code.StreamCaptureUnjoined, "the capture has work that its stream does not wait for")
+            raise CudaError(
+                Code.StreamCaptureUnjoined, "the capture has work that its stream does not wait for"
+            )
         return graph
 
     def replay(self, graph: Graph, queue: Queue) -> None:
         for stream, action in graph.steps:
             if stream is not graph.origin and (graph, stream) not in self._branches:
-                self._branches[graph, stream] = self._gpu.new_queue(f"the graph's branch from {stream.queue.name}")
+                self._branches[graph, stream] = self._gpu.new_queue(
+                    f"the graph's branch from {stream.queue.name}"
+                )
             action(queue if stream is graph.origin else self._branches[graph, stream])

@@ -67,7 +67,9 @@ def _kill(pid: int) -> None:
 
 
 class _Supervisor:
-    def __init__(self, folder: Path, target: str, settings: Settings, on_news: Callable[[News], None]) -> None:
+    def __init__(
+        self, folder: Path, target: str, settings: Settings, on_news: Callable[[News], None]
+    ) -> None:
         self._folder = folder
         self._target = target
         self._settings = settings
@@ -84,7 +86,9 @@ class _Supervisor:
         _prctl(_SET_CHILD_SUBREAPER, 1)
         environment = _environment(self._folder)
         try:
-            program = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=_die_with_the_supervisor)
+            program = subprocess.Popen(
+                command, env=environment, close_fds=False, preexec_fn=_die_with_the_supervisor
+            )
         except OSError as error:
             raise usage_error(f"cannot run {command[0]}: {error.strerror}") from None
         with ExitStack() as stack:

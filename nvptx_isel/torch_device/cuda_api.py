@@ -121,7 +121,9 @@ def _explain_late_hooks() -> None:
         try:
             return run_backward(*args, **keywords)
         except RuntimeError as error:
-            error.add_note("torch was imported before the emulated device was, and then cannot run backward on it")
+            error.add_note(
+                "torch was imported before the emulated device was, and then cannot run backward on it"
+            )
             error.add_note("give pytest --emulate, or enter emulate(..., cuda=True) before torch is imported")
             raise
 

@@ -32,12 +32,34 @@ def compile_command() -> list[str]:
     torch = _torch_folder()
     compiler = find_compiler("CXX", ["c++", "g++", "clang++"], _PURPOSE)
     folders = ["-isystem", str(torch / "include"), "-L", str(torch / "lib")]
-    return [compiler, "-std=c++20", "-O0", "-shared", "-fPIC", "device.cpp", *folders, "-ltorch_cpu", "-lc10", "-o", _LIBRARY]
+    return [
+        compiler,
+        "-std=c++20",
+        "-O0",
+        "-shared",
+        "-fPIC",
+        "device.cpp",
+        *folders,
+        "-ltorch_cpu",
+        "-lc10",
+        "-o",
+        _LIBRARY,
+    ]
 
 
 def _build(folder: Path) -> None:
-    run_step(compile_command(), folder, f"{_PURPOSE} does not build against this torch; it works with {TESTED}")
-    test = ["env", "-u", "NVPTX_ISEL_FOLDER", sys.executable, "-m", "nvptx_isel.torch_device.self_test", str(folder / _LIBRARY)]
+    run_step(
+        compile_command(), folder, f"{_PURPOSE} does not build against this torch; it works with {TESTED}"
+    )
+    test = [
+        "env",
+        "-u",
+        "NVPTX_ISEL_FOLDER",
+        sys.executable,
+        "-m",
+        "nvptx_isel.torch_device.self_test",
+        str(folder / _LIBRARY),
+    ]
     run_step(test, Path.cwd(), f"{_PURPOSE} fails its self-test with this torch; it works with {TESTED}")
 
 

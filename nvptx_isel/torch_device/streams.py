@@ -40,7 +40,9 @@ class Stream(torch.Stream):  # type: ignore[misc]
     priority = 0
 
     def __new__(cls, device: object = None, priority: int = 0, **known: int) -> Self:
-        stream: Self = super().__new__(cls, **known) if known else super().__new__(cls, torch.device("cuda", 0))
+        stream: Self = (
+            super().__new__(cls, **known) if known else super().__new__(cls, torch.device("cuda", 0))
+        )
         return stream
 
     @property
@@ -76,7 +78,9 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
         super().__init__()
         self._work = work
 
-    def __torch_dispatch__(self, func: Any, types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None) -> Any:
+    def __torch_dispatch__(
+        self, func: Any, types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
         kwargs = kwargs or {}
         if func is torch.ops.aten._local_scalar_dense.default and args[0].is_cuda:
             raise RuntimeError("CUDA error: operation not permitted when stream is capturing")

@@ -14,7 +14,14 @@ from ..emulator.base.tensor_maps import ELEMENTS, SWIZZLES
 from ..emulator.host.tensor_map import Fields, TensorMap
 from ..emulator.runtime.allocations import bytes_at
 
-_FLOATS = {"fp16": np.float16, "f16": np.float16, "fp32": np.float32, "f32": np.float32, "fp64": np.float64, "f64": np.float64}
+_FLOATS = {
+    "fp16": np.float16,
+    "f16": np.float16,
+    "fp32": np.float32,
+    "f32": np.float32,
+    "fp64": np.float64,
+    "f64": np.float64,
+}
 
 
 class Argument(NamedTuple):
@@ -28,7 +35,9 @@ class Argument(NamedTuple):
 
 def _extent(shape: Sequence[int], strides: Sequence[int]) -> int:
     """In elements, from the first to the last."""
-    return 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True)) if all(shape) else 0
+    return (
+        1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True)) if all(shape) else 0
+    )
 
 
 def _memory(tensor: torch.Tensor, elements: int) -> Array:
@@ -41,15 +50,21 @@ def _memory(tensor: torch.Tensor, elements: int) -> Array:
 class _Described(TensorMap):
     """Its shape may go far beyond its memory, as those of Triton's ragged descriptors do."""
 
-    def __init__(self, descriptor: Any, tensor: torch.Tensor, box: list[int], is_im2col: bool, **fields: Unpack[Fields]) -> None:
+    def __init__(
+        self, descriptor: Any, tensor: torch.Tensor, box: list[int], is_im2col: bool, **fields: Unpack[Fields]
+    ) -> None:
         self._descriptor = descriptor
-        array = _memory(tensor, _extent(descriptor.shape, descriptor.strides)).view(UNSIGNED[tensor.element_size()])
+        array = _memory(tensor, _extent(descriptor.shape, descriptor.strides)).view(
+            UNSIGNED[tensor.element_size()]
+        )
         if not is_im2col:
             super().__init__(array, box, **fields)
             return
         fields["element_strides"] = descriptor.element_strides or [1] * len(descriptor.shape)
         self._describe(array, fields)
-        self.put_walk(box[0], box[1], descriptor.pixel_box_lower_corner, descriptor.pixel_box_upper_corner, "im2col")
+        self.put_walk(
+            box[0], box[1], descriptor.pixel_box_lower_corner, descriptor.pixel_box_upper_corner, "im2col"
+        )
 
     def _geometry(self) -> tuple[Sequence[int], Sequence[int]]:
         return self._descriptor.shape, [stride * self.array.itemsize for stride in self._descriptor.strides]
@@ -81,7 +96,9 @@ class Flattener:
         if self._is_cuda and not tensor.is_cuda and tensor.numel() and not tensor.is_pinned():
             raise ValueError(f"Pointer argument {name} cannot be accessed from Triton (cpu tensor?)")
         if not self._is_cuda and not tensor.is_cpu:
-            raise usage_error(f"{name} is on {tensor.device}, and without cuda=True the emulator takes tensors of the CPU")
+            raise usage_error(
+                f"{name} is on {tensor.device}, and without cuda=True the emulator takes tensors of the CPU"
+            )
         return tensor
 
     def pointer(self, name: str, value: Any) -> Argument:
@@ -92,13 +109,20 @@ class Flattener:
         if tensor.is_contiguous() or not len(memory):
             return Argument(name, memory, tensor)
         size = tensor.element_size()
-        return Argument(name, as_strided(memory, (*tensor.shape, size), (*(size * one for one in tensor.stride()), 1)), tensor)
+        return Argument(
+            name,
+            as_strided(memory, (*tensor.shape, size), (*(size * one for one in tensor.stride()), 1)),
+            tensor,
+        )
 
     def _descriptor(self, name: str, value: Any, facts: dict[str, Any] | None) -> list[Argument]:
         tensor = self._tensor(name, value.base)
         if not facts:  # The target has no tensor copies.
             memory = _memory(tensor, _extent(value.shape, value.strides))
-            return [Argument(name, memory, tensor), *(Argument(name, one) for one in decompose_descriptor(value)[1:])]
+            return [
+                Argument(name, memory, tensor),
+                *(Argument(name, one) for one in decompose_descriptor(value)[1:]),
+            ]
         tensor_map = _Described(
             value,
             tensor,
@@ -108,7 +132,10 @@ class Flattener:
             element_type="tf32" if value.round_f32_to_tf32 else ELEMENTS[facts["elem_type"]].name,
             oob_fill="nan" if value.padding == "nan" else "zero",
         )
-        return [Argument(name, tensor_map, tensor), *(Argument(name, one) for one in [*value.shape, *value.strides])]
+        return [
+            Argument(name, tensor_map, tensor),
+            *(Argument(name, one) for one in [*value.shape, *value.strides]),
+        ]
 
 
 def _scalar(type_: str, value: Any) -> object:

@@ -79,7 +79,9 @@ class _Trials:
     def _save(self, arguments: list[Argument], windows: list[Window]) -> None:
         if self._tensors or self._configs == "first":
             return
-        self._tensors = {one.name: one.tensor for one in arguments if one.tensor is not None and one.name.isidentifier()}
+        self._tensors = {
+            one.name: one.tensor for one in arguments if one.tensor is not None and one.name.isidentifier()
+        }
         for window in windows:
             if any(window.start <= tensor.data_ptr() < window.end for tensor in self._tensors.values()):
                 memory = bytes_at(window.start, window.end - window.start)
@@ -93,7 +95,10 @@ class _Trials:
         for name, result in results.items():
             count = _differences(self._first[name], result)
             if count and not self._has_warned and "run-autotune" not in self._settings.wanted.ignored_codes:
-                self._warn(f"two configurations give different results, in {count:,} of the {result.numel():,} values of {name}", config)
+                self._warn(
+                    f"two configurations give different results, in {count:,} of the {result.numel():,} values of {name}",
+                    config,
+                )
 
     def _warn(self, message: str, config: Any) -> None:
         function = self._tuner.fn
@@ -115,10 +120,18 @@ def _differences(first: torch.Tensor, second: torch.Tensor) -> int:
     if first is second or not first.numel():
         return 0
     if not first.is_floating_point():
-        return int(np.count_nonzero(first.reshape(-1, 1).view(torch.uint8).ne(second.reshape(-1, 1).view(torch.uint8)).any(1)))
+        return int(
+            np.count_nonzero(
+                first.reshape(-1, 1).view(torch.uint8).ne(second.reshape(-1, 1).view(torch.uint8)).any(1)
+            )
+        )
     a = first.double()
     largest = float(a.nan_to_num(0, 0, 0).abs().max())
-    return int((~torch.isclose(a, second.double(), 0, _TOLERANCES[first.element_size()] * largest, equal_nan=True)).sum())
+    return int(
+        (
+            ~torch.isclose(a, second.double(), 0, _TOLERANCES[first.element_size()] * largest, equal_nan=True)
+        ).sum()
+    )
 
 
 def checking_configs(configs: str, settings: Settings) -> AbstractContextManager[object]:

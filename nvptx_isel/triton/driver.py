@@ -44,12 +44,19 @@ class _Launcher:
         grid[0] *= metadata.num_ctas
         flattener = Flattener(iter(getattr(metadata, "tensordesc_meta", None) or ()), active.options.is_cuda)
         typed = zip(self._source.signature.items(), values, strict=True)
-        arguments = [one for (name, type_), value in typed for one in flattener.flattened(str(name), type_, value)]
+        arguments = [
+            one for (name, type_), value in typed for one in flattener.flattened(str(name), type_, value)
+        ]
         size = prod(grid) * metadata.global_scratch_size
         scratch = allocate_scratch(size, metadata.global_scratch_align) if size else None
         size = prod(grid) * metadata.profile_scratch_size
-        profile = torch.zeros(size, dtype=torch.int8, device=active.get_active_torch_device()) if size else None
-        arguments += [flattener.pointer("the scratch memory", scratch), flattener.pointer("the profile", profile)]
+        profile = (
+            torch.zeros(size, dtype=torch.int8, device=active.get_active_torch_device()) if size else None
+        )
+        arguments += [
+            flattener.pointer("the scratch memory", scratch),
+            flattener.pointer("the profile", profile),
+        ]
         run = partial(run_kernel, self._source.name, metadata, grid, arguments)
         if Graph.capturing:
             Graph.capturing.work.append(lambda: run(driver.active.options))
@@ -73,7 +80,12 @@ class _DeviceIndex(int):
 
 def _properties(cpu: str, device: object) -> dict[str, int]:
     chip = chip_of(cpu)
-    return {"max_shared_mem": chip.shared, "max_num_regs": _REGISTERS, "multiprocessor_count": chip.multiprocessors, "warpSize": 32}
+    return {
+        "max_shared_mem": chip.shared,
+        "max_num_regs": _REGISTERS,
+        "multiprocessor_count": chip.multiprocessors,
+        "warpSize": 32,
+    }
 
 
 def _load_binary(*_: object) -> tuple[None, None, int, int, int]:
@@ -87,7 +99,9 @@ class Driver(DriverBase):  # type: ignore[misc]
     def __init__(self, cpu: str, settings: Settings, is_cuda: bool, max_seconds: float | None) -> None:
         self.cpu = cpu
         self.options = Options(settings, is_cuda, time.monotonic() + max_seconds if max_seconds else None)
-        self.utils = SimpleNamespace(get_device_properties=partial(_properties, cpu), load_binary=_load_binary)
+        self.utils = SimpleNamespace(
+            get_device_properties=partial(_properties, cpu), load_binary=_load_binary
+        )
 
     @classmethod
     def is_active(cls) -> bool:

@@ -46,7 +46,11 @@ def cuda_device(cpu: str) -> Iterator[None]:
     _install_the_device()
     chip = chip_of(cpu)
     major, minor = divmod(generation(cpu), 10)
-    cuda_api.active.append(cuda_api.Properties(f"emulated {cpu}", major, minor, chip.multiprocessors, chip.shared, chip.shared + 1024))
+    cuda_api.active.append(
+        cuda_api.Properties(
+            f"emulated {cpu}", major, minor, chip.multiprocessors, chip.shared, chip.shared + 1024
+        )
+    )
     try:
         yield
     finally:
@@ -68,7 +72,14 @@ def emulate(
     max_seconds: float | None = None,
 ) -> Iterator[None]:
     """Within the block, kernels are compiled for `cpu` and run on the CPU."""
-    settings = Settings(seed=seed, ignore=ignore, strict=strict, timeline=timeline, max_instructions=max_instructions, max_memory=max_memory)
+    settings = Settings(
+        seed=seed,
+        ignore=ignore,
+        strict=strict,
+        timeline=timeline,
+        max_instructions=max_instructions,
+        max_memory=max_memory,
+    )
     check_target(cpu)
     if configs not in CONFIGS:
         raise usage_error(f"configs must be {listed(CONFIGS, 'or')}, not {configs!r}")

@@ -14,7 +14,13 @@ WORKING = "Triton 3.8 or 3.9"
 _OLDEST = 3, 8
 _INSTALL = "pip install 'nvptx-isel[triton]'"
 _HOOKS = {
-    "triton.runtime": ["driver._active", "driver.set_active", "Autotuner.run", "Autotuner._bench", "Autotuner.prune_configs"],
+    "triton.runtime": [
+        "driver._active",
+        "driver.set_active",
+        "Autotuner.run",
+        "Autotuner._bench",
+        "Autotuner.prune_configs",
+    ],
     "triton.runtime._allocation": ["_allocator.get"],
     "triton.runtime.cache": ["get_cache_manager"],
     "triton.backends.driver": ["DriverBase", "decompose_descriptor"],
@@ -51,7 +57,9 @@ def active(driver: object) -> Iterator[None]:
     before = config._active
     config.set_active(driver)
     try:
-        with patch.dict(backends, nvidia=replace(backends["nvidia"], driver=type(driver))):  # Inductor asks there.
+        with patch.dict(
+            backends, nvidia=replace(backends["nvidia"], driver=type(driver))
+        ):  # Inductor asks there.
             yield
     finally:
         config.set_active(before)

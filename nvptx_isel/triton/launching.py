@@ -47,7 +47,9 @@ def _loaded(key: str, name: str) -> tuple[LoadedModule, Kernel]:
     files = get_cache_manager(key).get_group(f"{name[:150]}.json") or {}
     path = next((path for file, path in files.items() if file.endswith(".ptx")), None)
     if not path:
-        raise usage_error(f"Triton's cache has no PTX of {name}", "unset TRITON_STORE_BINARY_ONLY, and clear the cache")
+        raise usage_error(
+            f"Triton's cache has no PTX of {name}", "unset TRITON_STORE_BINARY_ONLY, and clear the cache"
+        )
     with open(path, encoding="utf-8") as file:
         module = LoadedModule(*read_program(file.read(), path), GPU.memory, RUN_MEMORY)
     return module, find_kernel(module.source, module.places, None, is_assembled=True, is_from_triton=True)
@@ -64,19 +66,29 @@ def _work(name: str, metadata: Any, grid: list[int], arguments: list[Argument]) 
     for span in spans({position: array for position, array in arrays.items() if array.size}):
         allocation = GPU.memory.holding(span.start)
         if not allocation:
-            raise usage_error(f"{arguments[min(span.arrays)].name} is not in memory that torch has allocated for the device")
+            raise usage_error(
+                f"{arguments[min(span.arrays)].name} is not in memory that torch has allocated for the device"
+            )
         windows.append(span.window(allocation, arguments[min(span.arrays)].name, between=Right.READ))
     for listener in before_launch:
         listener(arguments, windows)
     addresses = {position: array.ctypes.data if array.size else 0 for position, array in arrays.items()}
     parameters = parameter_bytes(GPU.memory, kernel, values, addresses, [UNKNOWN] * len(values))
-    return Work(module, kernel, shape, parameters, windows, is_cooperative=bool(metadata.launch_cooperative_grid))
+    return Work(
+        module, kernel, shape, parameters, windows, is_cooperative=bool(metadata.launch_cooperative_grid)
+    )
 
 
-def run_kernel(name: str, metadata: Any, grid: list[int], arguments: list[Argument], options: Options) -> None:
+def run_kernel(
+    name: str, metadata: Any, grid: list[int], arguments: list[Argument], options: Options
+) -> None:
     def check_the_time(ended: int = 0, clusters: int = 0) -> None:
         if options.deadline and time.monotonic() > options.deadline:
-            raise Fault("run-limit", "the test is past its budget of time", help=["raise max_seconds, or test a smaller problem"])
+            raise Fault(
+                "run-limit",
+                "the test is past its budget of time",
+                help=["raise max_seconds, or test a smaller problem"],
+            )
 
     with GPU.lock, device_memory() if options.is_cuda else nullcontext():
         work = _work(name, metadata, grid, arguments)

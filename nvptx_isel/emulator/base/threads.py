@@ -52,7 +52,12 @@ class Shape:
     def cta_index(self, cta: int) -> Triple:
         """`%ctaid`"""
         cluster, rank = divmod(cta, self.cluster_ctas)
-        parts = zip(coordinates(cluster, self.cluster_grid), self.cluster, coordinates(rank, self.cluster), strict=True)
+        parts = zip(
+            coordinates(cluster, self.cluster_grid),
+            self.cluster,
+            coordinates(rank, self.cluster),
+            strict=True,
+        )
         x, y, z = (outer * extent + inner for outer, extent, inner in parts)
         return x, y, z
 

@@ -70,7 +70,9 @@ def _check_not_early(warp: WarpOrder, barrier: BarrierOrder, site: Site, passed:
 
 
 @native
-def arrive_at_named_barrier(warp: WarpOrder, lanes: int, barrier: BarrierOrder, site: Site, is_known: bool) -> None:
+def arrive_at_named_barrier(
+    warp: WarpOrder, lanes: int, barrier: BarrierOrder, site: Site, is_known: bool
+) -> None:
     """`is_known` is whether the warp has waited for the generation before."""
     checker = warp.checker
     checker.tick()
@@ -86,7 +88,9 @@ def arrive_at_cluster_barrier(warp: WarpOrder, lanes: int, barrier: BarrierOrder
     arena = warp.checker.arena
     passed: ClockSet | None = published(warp, lanes)
     if is_relaxed:
-        passed = joined_sets(arena, fenced(warp, lanes, Scope.CLUSTER), from_kind(arena, passed, ClockKind.EXECUTED))
+        passed = joined_sets(
+            arena, fenced(warp, lanes, Scope.CLUSTER), from_kind(arena, passed, ClockKind.EXECUTED)
+        )
     barrier.near = joined_sets(arena, barrier.near, passed)
 
 
@@ -94,7 +98,9 @@ def arrive_at_cluster_barrier(warp: WarpOrder, lanes: int, barrier: BarrierOrder
 def count_exited(warp: WarpOrder, lanes: int, barrier: BarrierOrder) -> None:
     """A barrier does not wait for threads that have exited. In practice it orders what they did."""
     arena = warp.checker.arena
-    barrier.near = joined_sets(arena, barrier.near, from_kind(arena, published(warp, lanes), ClockKind.LANE_FOR_WARP))
+    barrier.near = joined_sets(
+        arena, barrier.near, from_kind(arena, published(warp, lanes), ClockKind.LANE_FOR_WARP)
+    )
 
 
 @native
@@ -140,7 +146,9 @@ def arrive_at_mbarrier(
 
 
 @native
-def complete_on_mbarrier(warp: WarpOrder, barrier: BarrierOrder, site: Site, passed: ClockSet, is_copy: bool) -> None:
+def complete_on_mbarrier(
+    warp: WarpOrder, barrier: BarrierOrder, site: Site, passed: ClockSet, is_copy: bool
+) -> None:
     """Asynchronous work arrives, or brings its bytes. A wait of any scope sees it."""
     _check_not_early(warp, barrier, site, passed)
     phase = barrier.phases[barrier.parity]
@@ -162,14 +170,18 @@ def end_phase(checker: Checker, barrier: BarrierOrder, site: Site) -> None:
     near = set_with_entry(checker.arena, barrier.near, checker.first_kind, barrier.key, WHOLE_WARP, time)
     barrier.ended_near = barrier.ended_far = near
     if barrier.far is not barrier.near:
-        barrier.ended_far = set_with_entry(checker.arena, barrier.far, checker.first_kind, barrier.key, WHOLE_WARP, time)
+        barrier.ended_far = set_with_entry(
+            checker.arena, barrier.far, checker.first_kind, barrier.key, WHOLE_WARP, time
+        )
     barrier.parity ^= 1
     barrier.phases[barrier.parity].arrivals.truncate(0)
     barrier.phases[barrier.parity].has_copies = False
 
 
 @native
-def pass_mbarrier(warp: WarpOrder, lanes: int, barrier: BarrierOrder, site: Site, scope: int, is_relaxed: bool) -> None:
+def pass_mbarrier(
+    warp: WarpOrder, lanes: int, barrier: BarrierOrder, site: Site, scope: int, is_relaxed: bool
+) -> None:
     """A wait has found its phase complete."""
     _note(warp, barrier.waits, site)
     passed = barrier.ended_far if scope >= Scope.CLUSTER else barrier.ended_near

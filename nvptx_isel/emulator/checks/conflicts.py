@@ -50,7 +50,16 @@ def _knows(accessor: Accessor, kind: int, key: int, entry: History, lanes: int) 
 
 @inlined
 def _tell(accessor: Accessor, finding: int, entry: History, lanes: int, word: int) -> None:
-    report(accessor.checker, finding, entry.access, lanes, accessor.access, accessor.lanes, accessor.shadow, 4 * word)
+    report(
+        accessor.checker,
+        finding,
+        entry.access,
+        lanes,
+        accessor.access,
+        accessor.lanes,
+        accessor.shadow,
+        4 * word,
+    )
 
 
 @native
@@ -60,7 +69,9 @@ def _tell_if_strict(accessor: Accessor, practice: int, entry: History, lanes: in
 
 
 @seldom
-def judge(accessor: Accessor, entry: History, lanes: int, word: int, bytes_: int, writes: History | None) -> bool:
+def judge(
+    accessor: Accessor, entry: History, lanes: int, word: int, bytes_: int, writes: History | None
+) -> bool:
     """Report what the clocks leave unordered, if it is a race. Gives whether it counts as ordered after all.
 
     `writes` is the history of the word's weak writes.
@@ -99,7 +110,9 @@ def _is_ordered_otherwise(accessor: Accessor, entry: History, lanes: int) -> boo
     is_fenced_init = earlier.kind.is_mbarrier and accessor.init_fence == InitFence.AFTER
     if agent >= Agent.BULK_READ or kind.invalidates or is_fenced_init:
         return _knows(accessor, ClockKind.EXECUTED, earlier.agent, entry, lanes)
-    if accessor.shadow.space != Space.SHARED_CTA or _knows(accessor, ClockKind.TICKET, earlier.agent, entry, lanes):
+    if accessor.shadow.space != Space.SHARED_CTA or _knows(
+        accessor, ClockKind.TICKET, earlier.agent, entry, lanes
+    ):
         return False
     return _knows(accessor, ClockKind.SHARED_ONLY, earlier.agent, entry, lanes)
 
@@ -122,7 +135,9 @@ def _ordering_practice(accessor: Accessor, entry: History, lanes: int, writes: H
     is_transfer = kind.agent in (Agent.TCGEN05_LD, Agent.TCGEN05_ST)
     if is_same_warp and is_transfer and agent in (Agent.TCGEN05_LD, Agent.TCGEN05_ST):
         return Practice.NO_TCGEN05_WAIT
-    if agent == Agent.TCGEN05_LD and _knows(accessor, ClockKind.EXECUTED, earlier.warp + Agent.ASSUMED_LD, entry, lanes):
+    if agent == Agent.TCGEN05_LD and _knows(
+        accessor, ClockKind.EXECUTED, earlier.warp + Agent.ASSUMED_LD, entry, lanes
+    ):
         return Practice.NO_TCGEN05_WAIT
     if is_same_warp and kind.agent == Agent.TCGEN05_CP and earlier.kind.reads_scales:
         accessor.overwrites_scales = True
@@ -130,7 +145,9 @@ def _ordering_practice(accessor: Accessor, entry: History, lanes: int, writes: H
     is_late_init = earlier.kind.is_mbarrier and accessor.init_fence == InitFence.BEFORE
     if is_late_init and _knows(accessor, ClockKind.EXECUTED, earlier.agent, entry, lanes):
         return Practice.LATE_INIT
-    is_over_an_address = writes is not None and writes.access.kind.allocates and kind.agent == Agent.MBARRIER_COPY
+    is_over_an_address = (
+        writes is not None and writes.access.kind.allocates and kind.agent == Agent.MBARRIER_COPY
+    )
     if is_over_an_address and _knows(accessor, ClockKind.EXECUTED, earlier.agent, entry, lanes):
         return Practice.ADDRESS_OVERWRITTEN
     return 0
@@ -161,7 +178,9 @@ def _judge_writes(accessor: Accessor, entry: History, lanes: int, word: int, byt
     kind = accessor.kind
     is_one_instruction = entry.access.kind is kind
     if keeps_the_value(accessor, word, bytes_ & entry.bytes):
-        if accessor.checker.is_strict and not (is_one_instruction and learn_data_flow(kind).stores_a_constant):
+        if accessor.checker.is_strict and not (
+            is_one_instruction and learn_data_flow(kind).stores_a_constant
+        ):
             _tell(accessor, Practice.SAME_VALUE, entry, lanes, word)
         return
     is_one_cta = entry.access.warp >> CTA_SHIFT == accessor.access.warp >> CTA_SHIFT
@@ -201,14 +220,21 @@ def _differs_by_rounding(accessor: Accessor, word: int, bytes_: int) -> bool:
 
 
 @native
-def _judge_read(accessor: Accessor, entry: History, lanes: int, word: int, bytes_: int, writes: History | None) -> None:
+def _judge_read(
+    accessor: Accessor, entry: History, lanes: int, word: int, bytes_: int, writes: History | None
+) -> None:
     """A read is harmless beside a write that repeats the value which the read gets in any case."""
     is_writing = accessor.kind.writes
     writer = accessor.kind if is_writing else entry.access.kind
     if not is_writing or keeps_the_value(accessor, word, bytes_ & entry.bytes):
         while writes:
             is_twin = writes.access.kind is writer and writes.bytes == (bytes_ if is_writing else entry.bytes)
-            if is_twin and is_writing and writes.access.time < entry.access.time and unordered_lanes(accessor, writes):
+            if (
+                is_twin
+                and is_writing
+                and writes.access.time < entry.access.time
+                and unordered_lanes(accessor, writes)
+            ):
                 return
             if is_twin and not is_writing and unordered_lanes(accessor, writes) != writes.lanes:
                 return
@@ -231,7 +257,11 @@ def judge_ordered(accessor: Accessor, entry: History, word: int) -> None:
     elif earlier.kind.is_non_coherent:
         _tell(accessor, Practice.WRITE_AFTER_NC, entry, entry.lanes, word)
     elif accessor.shadow.space == Space.TENSOR:
-        if checker.is_strict and earlier.warp != accessor.access.warp and not _has_tcgen05_fences(accessor, earlier):
+        if (
+            checker.is_strict
+            and earlier.warp != accessor.access.warp
+            and not _has_tcgen05_fences(accessor, earlier)
+        ):
             _tell(accessor, Practice.NO_TCGEN05_FENCE, entry, entry.lanes, word)
     elif earlier.kind.proxy > Proxy.CP_ASYNC:
         return
@@ -267,7 +297,9 @@ def _need_fence(accessor: Accessor, entry: History, word: int, clock_kind: int, 
         _tell(accessor, practice, entry, lanes, word)
     elif earlier.fence_known:
         _tell_if_strict(accessor, Practice.LANE_FOR_WARP, entry, lanes, word)
-    elif clock_kind != ClockKind.MAP_ACQUIRED or _knows(accessor, ClockKind.MAP_RELEASED, earlier.agent, entry, 1):
+    elif clock_kind != ClockKind.MAP_ACQUIRED or _knows(
+        accessor, ClockKind.MAP_RELEASED, earlier.agent, entry, 1
+    ):
         _tell(accessor, MISSING_FENCE + clock_kind, entry, lanes, word)
 
 

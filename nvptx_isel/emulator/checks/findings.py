@@ -48,7 +48,9 @@ class Findings:
             return True
         diagnostic = self._places.diagnostic(fault)
         if practice:
-            diagnostic = replace(diagnostic, severity="warning", code="run-strict" if is_strict else fault.code)
+            diagnostic = replace(
+                diagnostic, severity="warning", code="run-strict" if is_strict else fault.code
+            )
         self._found[key] = diagnostic
         return True
 
@@ -71,7 +73,9 @@ class Findings:
     def diagnostics(self) -> list[Diagnostic]:
         """The warnings, and then the errors."""
         found = list(self._found.values())
-        if self.race_hides_a_write and any(one.code == "run-race" and one.severity == "error" for one in found):
+        if self.race_hides_a_write and any(
+            one.code == "run-race" and one.severity == "error" for one in found
+        ):
             found = [one for one in found if one.code != "run-uninitialised"]
         return sorted(found, key=lambda one: one.severity == "error")
 

@@ -41,7 +41,9 @@ def read_flag(accessor: Accessor, lane: int, sequence: Release, address: int) ->
         for scope in range(Scope.CTA, Scope.GPU + 1):
             observe(warp, 1 << lane, scope, _visible(warp, sequence, min(scope, kind.scope)))
         first_kind = ClockKind.TICKET if kind.is_update else ClockKind.EXECUTED
-        acquire(warp, 1 << lane, from_kind(warp.checker.arena, _visible(warp, sequence, kind.scope), first_kind))
+        acquire(
+            warp, 1 << lane, from_kind(warp.checker.arena, _visible(warp, sequence, kind.scope), first_kind)
+        )
     accessor.acquired = sequence
     accessor.acquirer_before = before
     accessor.acquirer_after = warp.clocks[lane]
@@ -59,7 +61,11 @@ def written_flag(accessor: Accessor, lane: int, sequence: Release | None) -> Rel
     """The sequence of a word after a lane's strong write."""
     warp = accessor.warp
     kind = accessor.kind
-    if sequence and not kind.is_update and not (sequence.warp == warp.key and sequence.releasing_lanes >> lane & 1):
+    if (
+        sequence
+        and not kind.is_update
+        and not (sequence.warp == warp.key and sequence.releasing_lanes >> lane & 1)
+    ):
         sequence = None
     clocks = warp.clocks[lane]
     if not kind.releases and not clocks.fences[Scope.CTA]:

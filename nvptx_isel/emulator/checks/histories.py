@@ -17,7 +17,18 @@ from .accesses import Access, AccessKind, Agent, Proxy, Scope, distance
 from .conflicts import judge, judge_ordered, judge_volatile, keeps_the_value, unordered_lanes
 from .flags import finish_acquire_pattern, read_flag, written_flag
 from .lifetimes import note_visit
-from .state import PAGE_SHIFT, PAGE_WORDS, Accessor, Checker, GroupKind, History, Page, Release, Shadow, WarpOrder
+from .state import (
+    PAGE_SHIFT,
+    PAGE_WORDS,
+    Accessor,
+    Checker,
+    GroupKind,
+    History,
+    Page,
+    Release,
+    Shadow,
+    WarpOrder,
+)
 from .threads import known_by, released
 
 _PURPOSE = "the record of accesses that finds races"
@@ -156,7 +167,9 @@ def _with_access(accessor: Accessor, old: History | None, bytes_: int) -> Histor
         if last is access:
             old.lanes |= accessor.lanes
             return old
-        is_repeated = last.kind is access.kind and last.agent == access.agent and not old.lanes & ~accessor.lanes
+        is_repeated = (
+            last.kind is access.kind and last.agent == access.agent and not old.lanes & ~accessor.lanes
+        )
         if is_repeated and not (access.kind.observes and old.earlier):
             old = old.earlier
     if old and not old.until_pruned:
@@ -221,7 +234,9 @@ def _is_ordered(accessor: Accessor, entry: History, word: int, bytes_: int, writ
 
 
 @native
-def _compare(accessor: Accessor, history: History | None, word: int, bytes_: int, writes: History | None) -> None:
+def _compare(
+    accessor: Accessor, history: History | None, word: int, bytes_: int, writes: History | None
+) -> None:
     while history:
         if history.bytes & bytes_:
             _is_ordered(accessor, history, word, bytes_, writes)
@@ -248,7 +263,9 @@ def _compare_strong(accessor: Accessor, history: History | None, word: int, byte
 
 
 @native
-def _survivors(accessor: Accessor, history: History | None, word: int, bytes_: int, writes: History | None) -> History | None:
+def _survivors(
+    accessor: Accessor, history: History | None, word: int, bytes_: int, writes: History | None
+) -> History | None:
     """Compare a weak write with a history. Gives the entries that it does not stand for."""
     kept: History | None = None
     while history:
@@ -299,7 +316,9 @@ def _read_word(accessor: Accessor, page: Page, word: int, bytes_: int, is_record
         accessor.has_new_reads = True
         accessor.old_reads = old
         is_read_only = accessor.shadow.read_only_at == accessor.checker.launch_start
-        accessor.new_reads = _with_launch(accessor, old) if is_read_only else _with_access(accessor, old, bytes_)
+        accessor.new_reads = (
+            _with_launch(accessor, old) if is_read_only else _with_access(accessor, old, bytes_)
+        )
     page.reads[index] = accessor.new_reads
 
 
@@ -390,7 +409,9 @@ def _strong_word(accessor: Accessor, page: Page, word: int, bytes_: int) -> None
     if not page.strong:
         page.strong = _new_histories(checker)
     strong = page.strong[index]
-    if strong and min(strong.least_scope, kind.scope) < max(strong.spread, distance(strong.access, accessor.access)):
+    if strong and min(strong.least_scope, kind.scope) < max(
+        strong.spread, distance(strong.access, accessor.access)
+    ):
         _compare_strong(accessor, strong, word, bytes_)
     if kind.is_volatile and checker.is_strict and accessor.shadow.space == Space.SHARED_CTA:
         judge_volatile(accessor, strong, word)
@@ -488,8 +509,13 @@ def _run_of(histories: Pointer[History | None] | None, index: int) -> Pointer[in
 
 
 @inlined
-def _are_all(histories: Pointer[History | None] | None, index: int, history: History | None, ignored: int) -> bool:
-    return not histories or words_equal_to(_run_of(histories, index), address_of(history)) | ignored == WHOLE_WARP
+def _are_all(
+    histories: Pointer[History | None] | None, index: int, history: History | None, ignored: int
+) -> bool:
+    return (
+        not histories
+        or words_equal_to(_run_of(histories, index), address_of(history)) | ignored == WHOLE_WARP
+    )
 
 
 @seldom

@@ -38,7 +38,9 @@ def order_launch_after(checker: Checker, stream: int, at_start: int, after_wait:
     arena = checker.arena
     kind = checker.first_kind
     checker.initial = set_with_entry(arena, checker.initial, kind, stream, WHOLE_WARP, at_start)
-    checker.after_grid_wait = set_with_entry(arena, checker.after_grid_wait, kind, stream, WHOLE_WARP, after_wait)
+    checker.after_grid_wait = set_with_entry(
+        arena, checker.after_grid_wait, kind, stream, WHOLE_WARP, after_wait
+    )
 
 
 @entry
@@ -167,7 +169,9 @@ def end_cta(checker: Checker, cta: CtaOrder, site: Site) -> None:
         access = visit.access
         lanes = visit.lanes & ~known_lanes(known.of[ClockKind.EXECUTED], access.agent, access.time)
         if lanes:
-            checker.reporter.early_end(access, lowest_bit(lanes), cta.number, site, _is_committed(cta, visit, lanes))
+            checker.reporter.early_end(
+                access, lowest_bit(lanes), cta.number, site, _is_committed(cta, visit, lanes)
+            )
 
 
 @native

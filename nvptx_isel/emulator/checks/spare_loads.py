@@ -49,7 +49,14 @@ def _is_new(checker: Checker, first: AccessKind, second: AccessKind, detail: int
 
 @seldom
 def report(
-    checker: Checker, finding: int, earlier: Access, earlier_lanes: int, later: Access, lanes: int, shadow: Shadow, offset: int
+    checker: Checker,
+    finding: int,
+    earlier: Access,
+    earlier_lanes: int,
+    later: Access,
+    lanes: int,
+    shadow: Shadow,
+    offset: int,
 ) -> None:
     cta = shadow.owner.number if shadow.owner else 0
     _report_in(checker, finding, earlier, earlier_lanes, later, lanes, shadow, cta, offset)
@@ -57,11 +64,21 @@ def report(
 
 @seldom
 def _report_in(
-    checker: Checker, finding: int, earlier: Access, earlier_lanes: int, later: Access, lanes: int, shadow: Shadow, cta: int, offset: int
+    checker: Checker,
+    finding: int,
+    earlier: Access,
+    earlier_lanes: int,
+    later: Access,
+    lanes: int,
+    shadow: Shadow,
+    cta: int,
+    offset: int,
 ) -> None:
     if _is_new(checker, earlier.kind, later.kind, finding):
         first = lowest_bit(earlier_lanes)
-        checker.reporter.conflict(finding, earlier, first, later, lowest_bit(lanes), shadow.describer, cta, offset)
+        checker.reporter.conflict(
+            finding, earlier, first, later, lowest_bit(lanes), shadow.describer, cta, offset
+        )
 
 
 @native
@@ -105,7 +122,17 @@ def _settle(checker: Checker, suspect: Suspect, is_last_chance: bool) -> bool:
     else:
         users = second_lanes = _using_lanes(checker, later, second_lanes, earlier, first_lanes)
     if users:
-        _report_in(checker, RACE, earlier, first_lanes, later, second_lanes, suspect.shadow, suspect.cta, suspect.offset)
+        _report_in(
+            checker,
+            RACE,
+            earlier,
+            first_lanes,
+            later,
+            second_lanes,
+            suspect.shadow,
+            suspect.cta,
+            suspect.offset,
+        )
         return True
     if not is_last_chance and not _trace_of(checker, earlier if later.kind.writes else later).is_final:
         return False
@@ -113,7 +140,17 @@ def _settle(checker: Checker, suspect: Suspect, is_last_chance: bool) -> bool:
         first_lanes = suspect.earlier_lanes
         second_lanes = suspect.later_lanes
         finding = Practice.SPARE_LOAD
-        _report_in(checker, finding, earlier, first_lanes, later, second_lanes, suspect.shadow, suspect.cta, suspect.offset)
+        _report_in(
+            checker,
+            finding,
+            earlier,
+            first_lanes,
+            later,
+            second_lanes,
+            suspect.shadow,
+            suspect.cta,
+            suspect.offset,
+        )
     return True
 
 
@@ -122,7 +159,11 @@ def suspect_load(accessor: Accessor, entry: History, lanes: int, offset: int) ->
     """A load and a write race. Either may be the access that is being checked."""
     checker = accessor.checker
     shadow = accessor.shadow
-    if accessor.kind.writes and shadow.unwritten and pointer(U8, shadow.unwritten)[offset + lowest_bit(entry.bytes)]:
+    if (
+        accessor.kind.writes
+        and shadow.unwritten
+        and pointer(U8, shadow.unwritten)[offset + lowest_bit(entry.bytes)]
+    ):
         if _is_new(checker, entry.access.kind, accessor.kind, -1):
             checker.reporter.note_hidden_write()
     count = len(checker.suspects)

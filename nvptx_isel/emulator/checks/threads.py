@@ -50,7 +50,9 @@ def known_by(warp: WarpOrder, lanes: int) -> ClockSet:
 def published(warp: WarpOrder, lanes: int) -> ClockSet:
     """All that some lanes know, and all that they have done."""
     checker = warp.checker
-    return set_with_entry(checker.arena, known_by(warp, lanes), checker.first_kind, warp.key, lanes, checker.time)
+    return set_with_entry(
+        checker.arena, known_by(warp, lanes), checker.first_kind, warp.key, lanes, checker.time
+    )
 
 
 @native
@@ -134,7 +136,11 @@ def acquire_fence(warp: WarpOrder, lanes: int, scope: int, is_restricted: bool) 
         clocks, sharing = first_class(warp, lanes)
         lanes &= ~sharing
         seen = clocks.observed[scope]
-        acquire(warp, sharing, from_kind(warp.checker.arena, seen, ClockKind.SHARED_ONLY) if is_restricted else seen)
+        acquire(
+            warp,
+            sharing,
+            from_kind(warp.checker.arena, seen, ClockKind.SHARED_ONLY) if is_restricted else seen,
+        )
 
 
 @native
@@ -149,7 +155,9 @@ def release_fence(warp: WarpOrder, lanes: int, scope: int, is_restricted: bool) 
             fence = arena.copy(Fence, last) if last else arena.new(Fence)
             clocks.fences[covered] = fence
             if is_restricted:
-                fence.by_warp = joined_sets(arena, fence.by_warp, from_kind(arena, by_warp, ClockKind.SHARED_ONLY))
+                fence.by_warp = joined_sets(
+                    arena, fence.by_warp, from_kind(arena, by_warp, ClockKind.SHARED_ONLY)
+                )
                 continue
             fence.by_warp = by_warp
             fence.model = clocks.known.of[ClockKind.MODEL]
@@ -250,5 +258,7 @@ def completion(warp: WarpOrder, lanes: int, agents: int) -> ClockSet:
     checker = warp.checker
     passed = released(warp, lanes)
     for agent in bits_of(agents & warp.issued_agents):
-        passed = set_with_entry(checker.arena, passed, checker.first_kind, warp.key + agent, lanes, checker.time)
+        passed = set_with_entry(
+            checker.arena, passed, checker.first_kind, warp.key + agent, lanes, checker.time
+        )
     return passed

@@ -92,8 +92,21 @@ class Reporter:
         if kind.is_mbarrier:
             verb = "initialises" if kind.writes and not kind.invalidates else "uses"
         if not launch.shape:
-            return _Side(launch, kind.site, Agent.THREAD, cta, warp, verb, line, f"{line} {verb} it, in {launch.stream}")
-        who = launch.shape.warp_name(cta, warp) if kind.is_collective else launch.shape.lane_name(cta, warp, lane)
+            return _Side(
+                launch,
+                kind.site,
+                Agent.THREAD,
+                cta,
+                warp,
+                verb,
+                line,
+                f"{line} {verb} it, in {launch.stream}",
+            )
+        who = (
+            launch.shape.warp_name(cta, warp)
+            if kind.is_collective
+            else launch.shape.lane_name(cta, warp, lane)
+        )
         how = "in" if kind.agent == Agent.THREAD else "asynchronously, for"
         note = f"{line} {verb} it {how} {who}: {kind.site.opcode}"
         if launch is not self.launches[-1]:
@@ -101,7 +114,15 @@ class Reporter:
         return _Side(launch, kind.site, Agent(kind.agent), cta, warp, verb, line, note)
 
     def conflict(
-        self, finding: int, earlier: Access, earlier_lane: int, later: Access, lane: int, memory: Describer, cta: int, offset: int
+        self,
+        finding: int,
+        earlier: Access,
+        earlier_lane: int,
+        later: Access,
+        lane: int,
+        memory: Describer,
+        cta: int,
+        offset: int,
     ) -> None:
         first = self._side(earlier, earlier_lane)
         second = self._side(later, lane)
@@ -117,12 +138,17 @@ class Reporter:
             advice = PRACTICES[Practice.WRITE_AFTER_NC].advice
         elif finding >= MISSING_FENCE:
             code = "run-proxy-fence"
-            complaint, advice = "no proxy fence stands between them", _FENCES[ClockKind(finding - MISSING_FENCE)]
+            complaint, advice = (
+                "no proxy fence stands between them",
+                _FENCES[ClockKind(finding - MISSING_FENCE)],
+            )
         else:
             practice = Practice(finding)
             code = PRACTICES[practice].rule
             complaint, advice = PRACTICES[practice].complaint, PRACTICES[practice].advice
-        fault = Fault(code, f"{both}, and {complaint}", first.note, second.note, help=[advice], site=second.site)
+        fault = Fault(
+            code, f"{both}, and {complaint}", first.note, second.note, help=[advice], site=second.site
+        )
         self.findings.add(fault, [Located(first.site, first.launch.places)], practice)
 
     def note_hidden_write(self) -> None:
@@ -136,20 +162,32 @@ class Reporter:
         line = self.launches[-1].places.name(other)
         phase = "phase of the mbarrier" if is_mbarrier else "generation of the barrier"
         message = f"nothing orders this after the last {phase}, so it may count for that one"
-        notes = [f"this is in {self._warp_name(warp)}", f"the last one needs {line}, in {self._warp_name(other_warp)}"]
+        notes = [
+            f"this is in {self._warp_name(warp)}",
+            f"the last one needs {line}, in {self._warp_name(other_warp)}",
+        ]
         self._add(site, other, message, notes, "wait for the last one first, or use another barrier")
 
     def missed_parity(self, wait: Site, warp: int, ending: Site) -> None:
         message = "nothing orders this wait before the end of the mbarrier's next phase, so it may miss its own and hang"
-        notes = [f"it is in {self._warp_name(warp)}", f"{self.launches[-1].places.name(ending)} ends the next phase"]
-        advice = "have this warp arrive, or synchronise with the thread that does, before the next phase can end"
+        notes = [
+            f"it is in {self._warp_name(warp)}",
+            f"{self.launches[-1].places.name(ending)} ends the next phase",
+        ]
+        advice = (
+            "have this warp arrive, or synchronise with the thread that does, before the next phase can end"
+        )
         self._add(wait, ending, message, notes, advice)
 
     def free_before_allocation(self, site: Site, warp: int, allocation: Site) -> None:
         line = self.launches[-1].places.name(allocation)
-        message = f"this frees a pair's tensor memory, and nothing orders it after the peer's allocation on {line}"
+        message = (
+            f"this frees a pair's tensor memory, and nothing orders it after the peer's allocation on {line}"
+        )
         notes = [f"in {self._warp_name(warp)}"]
-        self._add(site, allocation, message, notes, "have the CTAs synchronise at barrier.cluster between the two")
+        self._add(
+            site, allocation, message, notes, "have the CTAs synchronise at barrier.cluster between the two"
+        )
 
     def after_the_end(self, access: Access, lane: int, cta: int) -> None:
         side = self._side(access, lane)
@@ -162,7 +200,9 @@ class Reporter:
         side = self._side(access, lane)
         assert side.launch.shape
         message = f"{side.launch.shape.cta_name(cta)} ends while this may still use its shared memory"
-        advice = "before the end, " + _COMPLETIONS.get(side.agent, "have the CTAs synchronise at barrier.cluster")
+        advice = "before the end, " + _COMPLETIONS.get(
+            side.agent, "have the CTAs synchronise at barrier.cluster"
+        )
         ending = f"it ends at {side.launch.places.name(end)}"
         fault = Fault("run-race", message, side.note, ending, help=[advice], site=side.site)
         self.findings.add(fault, practice=Practice.UNFINISHED_COPY if is_committed else None)

@@ -29,7 +29,9 @@ def _allocation_of(memory: AddressSpace, span: Span, name: str, is_alone: bool) 
 
 def _map_bytes(memory: AddressSpace, value: TensorMap, address: int, size: int, name: str) -> bytes:
     if address % value.alignment:
-        raise usage_error(f"the array of {name} must start at a multiple of {value.alignment} bytes in the array that it is part of")
+        raise usage_error(
+            f"the array of {name} must start at a multiple of {value.alignment} bytes in the array that it is part of"
+        )
     if size != 8:
         return value.encode(address)
     allocation = memory.allocate(f"the tensor map of {name}", MAP_BYTES)
@@ -43,13 +45,20 @@ def arrays_among(kernel: Kernel, args: Sequence[object]) -> dict[int, Array]:
         raise usage_error(f"the arguments must be a list, not a {type(args).__name__}")
     wanted = len(kernel.source.parameters)
     if len(args) != wanted:
-        raise usage_error(f"{kernel.source.name} takes {counted(wanted, 'argument')}, and is given {len(args)}")
+        raise usage_error(
+            f"{kernel.source.name} takes {counted(wanted, 'argument')}, and is given {len(args)}"
+        )
     given = {position: one.array if isinstance(one, TensorMap) else one for position, one in enumerate(args)}
     return {position: one for position, one in given.items() if isinstance(one, np.ndarray)}
 
 
 def pass_arguments(
-    memory: AddressSpace, kernel: Kernel, args: Sequence[object], names: Mapping[int, str], types: Sequence[str], is_alone: bool
+    memory: AddressSpace,
+    kernel: Kernel,
+    args: Sequence[object],
+    names: Mapping[int, str],
+    types: Sequence[str],
+    is_alone: bool,
 ) -> tuple[Array, list[Window]]:
     """Gives the bytes of the parameters, and what the arrays cover. `types` has the type of each parameter."""
     arrays = arrays_among(kernel, args)
@@ -63,11 +72,20 @@ def pass_arguments(
     for span in spans(arrays):
         name = names.get(min(span.arrays), f"argument {min(span.arrays)}")
         windows.append(span.window(_allocation_of(memory, span, name, is_alone), name))
-        addresses |= {position: windows[-1].start + array.ctypes.data - span.start for position, array in span.arrays.items()}
+        addresses |= {
+            position: windows[-1].start + array.ctypes.data - span.start
+            for position, array in span.arrays.items()
+        }
     return parameter_bytes(memory, kernel, args, addresses, types), windows
 
 
-def parameter_bytes(memory: AddressSpace, kernel: Kernel, args: Sequence[object], addresses: dict[int, int], types: Sequence[str]) -> Array:
+def parameter_bytes(
+    memory: AddressSpace,
+    kernel: Kernel,
+    args: Sequence[object],
+    addresses: dict[int, int],
+    types: Sequence[str],
+) -> Array:
     """`addresses` has that of each array."""
     whole = np.zeros(kernel.layout.parameter_bytes + 8, np.uint8)
     for position, (value, parameter) in enumerate(zip(args, kernel.layout.parameters, strict=True)):
@@ -79,7 +97,9 @@ def parameter_bytes(memory: AddressSpace, kernel: Kernel, args: Sequence[object]
         else:
             data = scalar_bytes(value, types[position], parameter.size, name)
         if len(data) != parameter.size:
-            kind = "a pointer" if value is None or isinstance(value, np.ndarray) else f"a {type(value).__name__}"
+            kind = (
+                "a pointer" if value is None or isinstance(value, np.ndarray) else f"a {type(value).__name__}"
+            )
             message = f"{name} is {kind} of {len(data)} bytes, and its parameter has {parameter.size}"
             raise usage_error(message, *(["pass a TensorMap"] if parameter.size == MAP_BYTES else []))
         is_address = value is None or (position in addresses and parameter.size == 8)

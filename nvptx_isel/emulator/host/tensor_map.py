@@ -8,7 +8,7 @@ import numpy as np
 from ...diagnostics import did_you_mean, listed, usage_error
 from ..base import tensor_maps
 from ..base.arrays import Array
-from ..base.tensor_maps import CORNER_BITS, ATOMS, ELEMENTS, INTERLEAVES, SWIZZLES, Bits
+from ..base.tensor_maps import ATOMS, CORNER_BITS, ELEMENTS, INTERLEAVES, SWIZZLES, Bits
 from ..runtime.settings import whole_number
 
 Choice = TypeVar("Choice")
@@ -144,9 +144,13 @@ class TensorMap:
         name = self._element.name
         is_padded = self._element.payload < 16
         if is_padded and (atom == "32B_flip_8B" or self._swizzle == 96):
-            raise usage_error(f"elements of {name} take neither the swizzle of 96 bytes nor the one that flips")
+            raise usage_error(
+                f"elements of {name} take neither the swizzle of 96 bytes nor the one that flips"
+            )
         if self._interleave and (is_padded or self._swizzle == 96):
-            raise usage_error(f"an interleave cannot go with {name if is_padded else 'the swizzle of 96 bytes'}")
+            raise usage_error(
+                f"an interleave cannot go with {name if is_padded else 'the swizzle of 96 bytes'}"
+            )
 
     def _geometry(self) -> tuple[Sequence[int], Sequence[int]]:
         """The shape, and the strides in bytes."""
@@ -172,7 +176,11 @@ class TensorMap:
         self._bits.put(tensor_maps.RANK, self._rank - 1)
         self._sizes = sizes
         for axis, size in enumerate(sizes):
-            self._bits.put(tensor_maps.SIZE, whole_number("each size of a tensor map's array", size, 1, 1 << 32) - 1, axis)
+            self._bits.put(
+                tensor_maps.SIZE,
+                whole_number("each size of a tensor map's array", size, 1, 1 << 32) - 1,
+                axis,
+            )
         alignment = self.alignment = 32 if self._interleave == 32 or self._element.payload < 16 else 16
         for axis, (size, stride) in enumerate(zip(sizes[1:], strides[1:], strict=True)):
             if size > 1 and (stride % alignment or not 0 <= stride < 1 << 40):

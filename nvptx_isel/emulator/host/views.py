@@ -45,7 +45,10 @@ class Span:
     @property
     def owned(self) -> tuple[int, int]:
         """The bounds of all that its arrays are views of."""
-        bounds = [(self.start, self.end), *(byte_bounds(_root(array)) for array in self.arrays.values() if array.size)]
+        bounds = [
+            (self.start, self.end),
+            *(byte_bounds(_root(array)) for array in self.arrays.values() if array.size),
+        ]
         return min(start for start, _ in bounds), max(end for _, end in bounds)
 
 
@@ -71,7 +74,9 @@ def _is_dense(array: Array) -> bool:
 
 def spans(arrays: dict[int, Array]) -> list[Span]:
     found = list[Span]()
-    for (start, end), position in sorted((byte_bounds(array), position) for position, array in arrays.items()):
+    for (start, end), position in sorted(
+        (byte_bounds(array), position) for position, array in arrays.items()
+    ):
         end = end if arrays[position].size else start
         if found and start < found[-1].end:
             found[-1].end = max(found[-1].end, end)

@@ -49,4 +49,8 @@ def chip_of(target: str) -> Chip:
 
 def resident_ctas(chip: Chip, threads: int, shared: int) -> int:
     """On one multiprocessor. Only ptxas knows the registers of a kernel, so they set no limit here."""
-    return min(MOST_CTAS, MOST_THREADS // aligned(threads, WARP), (chip.shared + FIRST_SHARED) // (shared + FIRST_SHARED))
+    return min(
+        MOST_CTAS,
+        MOST_THREADS // aligned(threads, WARP),
+        (chip.shared + FIRST_SHARED) // (shared + FIRST_SHARED),
+    )

@@ -23,7 +23,14 @@ from ..native import U8, Pointer, Struct, inline, inlined, native, seldom
 from ..native.primitives import address_of, copy_bytes, fill_bytes, is_below, pointer, unsigned_shift
 from ..numbers.packing import extended, has_set_bits
 from .code import Address, Extent
-from .faults import extent_name, lane_fault, misaligned, outside_global_memory, stray_access, without_the_right
+from .faults import (
+    extent_name,
+    lane_fault,
+    misaligned,
+    outside_global_memory,
+    stray_access,
+    without_the_right,
+)
 from .state import KNOWN_REGIONS, REGION_HINTS, Cta, Frame, Region, Right, Told, Warp
 
 UNWRITTEN = 0xFF
@@ -118,7 +125,9 @@ def check_alignment(warp: Warp, lane: int, space: int, address: int, alignment: 
 @seldom
 def _refuse_misaligned(warp: Warp, lane: int, space: int, address: int, alignment: int, what: str) -> None:
     in_shared = is_shared(space, address)
-    raise misaligned(warp, lane, what, alignment, address & SHARED_OFFSET if in_shared else address, in_shared)
+    raise misaligned(
+        warp, lane, what, alignment, address & SHARED_OFFSET if in_shared else address, in_shared
+    )
 
 
 # Finding the bytes.
@@ -198,15 +207,21 @@ def _seek_shared(cursor: Cursor, lane: int, address: int, size: int) -> None:
         if cursor.space == Space.SHARED_CTA and rank not in (0, cta.rank):
             raise lane_fault(warp, lane, "run-bounds", f"{where} {rank}, and this form reaches only its own")
         if rank >= launch.cluster_ctas:
-            raise lane_fault(warp, lane, "run-bounds", f"{where} {rank}, and the cluster has {launch.cluster_ctas}")
+            raise lane_fault(
+                warp, lane, "run-bounds", f"{where} {rank}, and the cluster has {launch.cluster_ctas}"
+            )
         if cursor.space != Space.SHARED_CTA:
             cta = cta.cluster.ctas[rank]
     variable = cursor.origin
     if not variable:
         variable = _nearest_variable(launch.shared_variables, launch.shared_variable_count, offset)
-    length = max(0, launch.shared_end - variable.start) if variable.is_dynamic else variable.end - variable.start
+    length = (
+        max(0, launch.shared_end - variable.start) if variable.is_dynamic else variable.end - variable.start
+    )
     if not _fits(cursor, offset - variable.start, size, length):
-        raise stray_access(warp, lane, _verb(cursor), size, extent_name(variable), offset - variable.start, length)
+        raise stray_access(
+            warp, lane, _verb(cursor), size, extent_name(variable), offset - variable.start, length
+        )
     cursor.base = address - offset
     cursor.start = cursor.base + variable.start
     cursor.length = length
@@ -276,7 +291,9 @@ def forget_regions(warp: Warp) -> None:
 def _seek_global(cursor: Cursor, lane: int, address: int, size: int) -> None:
     warp = cursor.warp
     region = find_region(warp, address)
-    if not region or (address + size > region.end and not (cursor.may_overhang and region.shadow.space != Space.GLOBAL)):
+    if not region or (
+        address + size > region.end and not (cursor.may_overhang and region.shadow.space != Space.GLOBAL)
+    ):
         raise outside_global_memory(warp, lane, _verb(cursor), address, size)
     if cursor.kind.writes and region.right != Right.WRITE:
         raise without_the_right(warp, lane, _verb(cursor), region, address, True)
@@ -297,7 +314,9 @@ def _check_rights(cursor: Cursor, lane: int, address: int, size: int) -> None:
     for byte in range(address - cursor.start, address - cursor.start + size):
         right = cursor.rights[byte]
         if right < needed:
-            raise without_the_right(cursor.warp, lane, _verb(cursor), cursor.region, cursor.start + byte, right > 0)
+            raise without_the_right(
+                cursor.warp, lane, _verb(cursor), cursor.region, cursor.start + byte, right > 0
+            )
 
 
 # Moving them.
@@ -313,7 +332,9 @@ def check_race(cursor: Cursor, address: int, size: int, source: int) -> None:
 
 
 @native
-def read_bytes(cursor: Cursor, lane: int, address: int, size: int, target: int, target_unwritten: int) -> None:
+def read_bytes(
+    cursor: Cursor, lane: int, address: int, size: int, target: int, target_unwritten: int
+) -> None:
     if size <= 0:
         return
     inside = locate(cursor, lane, address, size)
@@ -330,7 +351,9 @@ def read_bytes(cursor: Cursor, lane: int, address: int, size: int, target: int, 
 
 
 @native
-def write_bytes(cursor: Cursor, lane: int, address: int, size: int, source: int, source_unwritten: int) -> None:
+def write_bytes(
+    cursor: Cursor, lane: int, address: int, size: int, source: int, source_unwritten: int
+) -> None:
     """`source_unwritten` may be 0."""
     if size <= 0:
         return
@@ -382,7 +405,9 @@ def _stays_unwritten(cursor: Cursor, shadow: Shadow, lane: int, address: int, si
     is_padding = Told.PARTIAL_IS_PADDING if is_partial else Told.WHOLE_IS_PADDING
     if not told[effect] & heard:
         told[effect] |= heard
-        if warp.launch.host.report_unwritten_store(warp, lane, shadow, address + first - cursor.base, is_partial):
+        if warp.launch.host.report_unwritten_store(
+            warp, lane, shadow, address + first - cursor.base, is_partial
+        ):
             told[effect] |= is_padding
     return told[effect] & is_padding != 0
 

@@ -40,7 +40,10 @@ def deadlock(resident: list[Cluster]) -> Fault:
     notes = []
     for wait in waits[:_MOST_PLACES]:
         verb = "waits" if len(waiters[wait]) == 1 else "wait"
-        notes += [f"{_warp_list(waiters[wait])} {verb} at {launch.host.line(wait.site)}{wait.what}", *wait.notes]
+        notes += [
+            f"{_warp_list(waiters[wait])} {verb} at {launch.host.line(wait.site)}{wait.what}",
+            *wait.notes,
+        ]
     unit = "cluster" if launch.cluster_ctas > 1 else "CTA"
     if len(resident) > 1:
         notes.append(f"{counted(len(resident) - 1, f'other {unit}')} cannot go on either")
@@ -80,7 +83,9 @@ def _waits(warp: Warp, split: Split) -> Iterator[_Wait]:
         missing = [other for other in warp.cta.cluster.warps if other.alive & ~other.cluster_arrived]
         yield _Wait(3, site, f", for the cluster's barrier; no arrival came from {_warp_list(missing)}")
     elif site.opcode.startswith("setmaxnreg"):
-        yield _Wait(1, site, f", for registers; the CTA's pool has {warp.cta.free_registers} for a warp's threads")
+        yield _Wait(
+            1, site, f", for registers; the CTA's pool has {warp.cta.free_registers} for a warp's threads"
+        )
     elif site.opcode.startswith("tcgen05.dealloc"):
         yield _Wait(1, site, ", for the other CTA of its pair to free its tensor memory too")
     else:
@@ -90,7 +95,9 @@ def _waits(warp: Warp, split: Split) -> Iterator[_Wait]:
 def _mbarrier_wait(wait: FailedWait) -> _Wait:
     barrier = wait.barrier
     what = f", for {'parity' if wait.is_parity else 'phase'} {wait.wanted} of the mbarrier at {barrier_name(barrier)}"
-    return _Wait(0 if barrier.bytes_due else 1 if len(barrier.entries) else 2, wait.site, what, tuple(account(barrier)))
+    return _Wait(
+        0 if barrier.bytes_due else 1 if len(barrier.entries) else 2, wait.site, what, tuple(account(barrier))
+    )
 
 
 def _named_barriers(warp: Warp, lanes: int) -> Iterator[str]:

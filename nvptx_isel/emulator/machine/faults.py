@@ -11,7 +11,9 @@ def lane_name(warp: Warp, lane: int) -> str:
 
 
 def lane_fault(warp: Warp, lane: int, code: str, message: str, *notes: str, help: str = "") -> Fault:
-    return Fault(code, message, f"in {lane_name(warp, lane)}", *notes, help=[help] if help else [], site=warp.op.site)
+    return Fault(
+        code, message, f"in {lane_name(warp, lane)}", *notes, help=[help] if help else [], site=warp.op.site
+    )
 
 
 def unsigned(value: int) -> int:
@@ -41,17 +43,23 @@ def outside_global_memory(warp: Warp, lane: int, verb: str, address: int, size: 
     if note := host.freed_note(address):
         return lane_fault(warp, lane, "run-bounds", f"this {verb} memory that has been freed", note)
     if region := host.region_near(address):
-        return stray_access(warp, lane, verb, size, region.name, address - region.start, region.end - region.start)
+        return stray_access(
+            warp, lane, verb, size, region.name, address - region.start, region.end - region.start
+        )
     what = "through a null pointer" if 0 <= address < 1 << 20 else "outside every array"
     return lane_fault(warp, lane, "run-bounds", f"this {verb} {what}, at address {unsigned(address):#x}")
 
 
-def without_the_right(warp: Warp, lane: int, verb: str, region: Region, address: int, is_readable: bool) -> Fault:
+def without_the_right(
+    warp: Warp, lane: int, verb: str, region: Region, address: int, is_readable: bool
+) -> Fault:
     place = f"byte {address - region.start} of {region.name}"
     if is_readable:
         return lane_fault(warp, lane, "run-bounds", f"this {verb} {place}, which is read-only")
     advice = "give the kernel the view's own strides, or pass a contiguous copy of it"
-    return lane_fault(warp, lane, "run-bounds", f"this {verb} {place}, between the elements of a view", help=advice)
+    return lane_fault(
+        warp, lane, "run-bounds", f"this {verb} {place}, between the elements of a view", help=advice
+    )
 
 
 def misaligned(warp: Warp, lane: int, what: str, alignment: int, address: int, is_shared: bool) -> Fault:
@@ -63,4 +71,6 @@ def misaligned(warp: Warp, lane: int, what: str, alignment: int, address: int, i
     elif region := launch.host.region_at(address):
         place = f"byte {address - region.start} of {region.name}"
     what = what or f"an access of {alignment} bytes"
-    return lane_fault(warp, lane, "run-misaligned", f"{what} must be aligned to {alignment} bytes, and is at {place}")
+    return lane_fault(
+        warp, lane, "run-misaligned", f"{what} must be aligned to {alignment} bytes, and is at {place}"
+    )

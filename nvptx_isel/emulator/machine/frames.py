@@ -28,7 +28,9 @@ def _new_frame(launch: Launch, routine: Routine) -> Frame:
     frame.routine = routine
     frame.registers = heap.allocate(routine.register_bytes, _PURPOSE)
     frame.stack = heap.allocate(2 * WARP * routine.stack_bytes, _PURPOSE)
-    frame.watched = pointer(Inline[Watched], heap.allocate(routine.watched_count * size_of(Watched), _PURPOSE))
+    frame.watched = pointer(
+        Inline[Watched], heap.allocate(routine.watched_count * size_of(Watched), _PURPOSE)
+    )
     return frame
 
 
@@ -89,7 +91,9 @@ def allocate_local(warp: Warp, lanes: int, size: int, alignment: int) -> int:
     """`alloca`. Gives the local address."""
     frame = warp.frame
     if not 0 <= size <= MOST_STACK or alignment > MOST_STACK:
-        raise lane_fault(warp, lowest_bit(lanes), "run-limit", "this asks for more stack than a GPU can give a thread")
+        raise lane_fault(
+            warp, lowest_bit(lanes), "run-limit", "this asks for more stack than a GPU can give a thread"
+        )
     start = frame.top + alignment - 1 & -alignment
     _check_stack(frame.used + size, start + size)
     data = warp.launch.heap.allocate(2 * WARP * size, _PURPOSE)

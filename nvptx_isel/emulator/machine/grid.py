@@ -16,7 +16,9 @@ _LAST_SKIP = 1 << 44
 
 
 class Grid:
-    def __init__(self, launch: Launch, most_resident: int, max_instructions: int, between_turns: Callable[[], None]) -> None:
+    def __init__(
+        self, launch: Launch, most_resident: int, max_instructions: int, between_turns: Callable[[], None]
+    ) -> None:
         self._launch = launch
         self._most_resident = most_resident
         self._between_turns = between_turns
@@ -30,7 +32,9 @@ class Grid:
             news = launch.changes - launch.barrier_changes
             ended = launch.ended
             outcomes = [self._take_turn(cluster) for cluster in resident]
-            resident = [one for one, outcome in zip(resident, outcomes, strict=True) if outcome != Outcome.DONE]
+            resident = [
+                one for one, outcome in zip(resident, outcomes, strict=True) if outcome != Outcome.DONE
+            ]
             has_news = launch.changes - launch.barrier_changes != news
             is_stuck = not has_news and set(outcomes) == {Outcome.STUCK}
             is_waiting = launch.ended == ended and (is_stuck or Outcome.POLLING in outcomes)
@@ -47,8 +51,12 @@ class Grid:
         launch.turn_end = min(launch.instructions + _TURN, self._max_instructions + 1, 1 << 62)
         outcome = run_clusters(cluster)
         if launch.instructions > self._max_instructions:
-            message = f"the run is past its limit of {self._max_instructions:,} instructions, summed over warps"
-            raise Fault("run-limit", message, help=["look for a loop that never ends, or raise max_instructions"])
+            message = (
+                f"the run is past its limit of {self._max_instructions:,} instructions, summed over warps"
+            )
+            raise Fault(
+                "run-limit", message, help=["look for a loop that never ends, or raise max_instructions"]
+            )
         self._between_turns()
         return outcome
 

@@ -12,7 +12,16 @@ from ..checks.state import InitFence
 from ..native import Pointer, inlined, native
 from ..native.primitives import address_of, copy_bytes, lowest_bit, pointer, temporary, temporary_array
 from .code import Address
-from .cursors import Cursor, check_alignment, check_race, is_shared, locate, open_jointly, rank_of, write_bytes
+from .cursors import (
+    Cursor,
+    check_alignment,
+    check_race,
+    is_shared,
+    locate,
+    open_jointly,
+    rank_of,
+    write_bytes,
+)
 from .faults import lane_fault
 from .state import Cta, Entry, Mbarrier, Warp, is_same_site
 
@@ -31,7 +40,9 @@ class Brought(IntEnum):
     BYTES = 2
 
 
-def barrier_fault(warp: Warp, lane: int, cta: Cta, offset: int, complaint: str, *notes: str, help: str = "") -> Fault:
+def barrier_fault(
+    warp: Warp, lane: int, cta: Cta, offset: int, complaint: str, *notes: str, help: str = ""
+) -> Fault:
     message = f"the mbarrier at {warp.launch.host.shared_name(offset, cta.number)} {complaint}"
     return lane_fault(warp, lane, "run-barrier", message, *notes, help=help)
 
@@ -74,8 +85,12 @@ def account(barrier: Mbarrier) -> list[str]:
         came += f", and {barrier.pending} {'is' if barrier.pending == 1 else 'are'} missing"
     notes = [f"it is in phase {barrier.phase}, with its count from {line(barrier.site)}: {came}"]
     if expected or landed:
-        parts = [f"{line(one.site)} expects {one.count} bytes" for one in expected] or ["nothing expects bytes"]
-        parts += [f"the copy on {line(one.site)} brought {_landed(one)}" for one in landed] or ["no copy brought any"]
+        parts = [f"{line(one.site)} expects {one.count} bytes" for one in expected] or [
+            "nothing expects bytes"
+        ]
+        parts += [f"the copy on {line(one.site)} brought {_landed(one)}" for one in landed] or [
+            "no copy brought any"
+        ]
         notes.append("; ".join(parts))
     return notes
 
@@ -86,7 +101,15 @@ def _landed(entry: Entry) -> str:
 
 
 @native
-def _located(warp: Warp, lanes: int, place: Address, kind: AccessKind, address: int, may_be_remote: bool, cursor: Cursor) -> int:
+def _located(
+    warp: Warp,
+    lanes: int,
+    place: Address,
+    kind: AccessKind,
+    address: int,
+    may_be_remote: bool,
+    cursor: Cursor,
+) -> int:
     """Gives the offset in the shared memory of the cursor's CTA."""
     lane = lowest_bit(lanes)
     if not is_shared(place.space, address):
@@ -134,13 +157,17 @@ def _seal(cursor: Cursor, lane: int, address: int, value: int) -> None:
 
 
 @native
-def initialise(warp: Warp, lanes: int, place: Address, kind: AccessKind, address: int, count: int, is_v1: bool) -> None:
+def initialise(
+    warp: Warp, lanes: int, place: Address, kind: AccessKind, address: int, count: int, is_v1: bool
+) -> None:
     lane = lowest_bit(lanes)
     cursor = temporary(Cursor)
     offset = _located(warp, lanes, place, kind, address, False, cursor)
     most = _MOST_COUNT_V1 if is_v1 else MOST_COUNT
     if not 1 <= count <= most:
-        raise barrier_fault(warp, lane, warp.cta, offset, f"is given a count of {count}, and takes 1 to {most}")
+        raise barrier_fault(
+            warp, lane, warp.cta, offset, f"is given a count of {count}, and takes 1 to {most}"
+        )
     barrier = _own_barrier(warp, offset)
     if barrier.is_valid and (barrier.phase or not is_same_site(barrier.site, warp.op.site)):
         warp.report_practice(lane, Practice.SECOND_INIT, barrier.site)
@@ -167,7 +194,9 @@ def invalidate(warp: Warp, lanes: int, place: Address, kind: AccessKind, address
 
 
 @native
-def use_barrier(warp: Warp, lanes: int, place: Address, kind: AccessKind, address: int, may_be_remote: bool) -> Mbarrier:
+def use_barrier(
+    warp: Warp, lanes: int, place: Address, kind: AccessKind, address: int, may_be_remote: bool
+) -> Mbarrier:
     cursor = temporary(Cursor)
     offset = _located(warp, lanes, place, kind, address, may_be_remote, cursor)
     cta = cursor.cta
@@ -215,7 +244,9 @@ def _add_bytes(warp: Warp, lane: int, barrier: Mbarrier, count: int, track: str)
     barrier.bytes_due += count
     if abs(barrier.bytes_due) > _MOST_BYTES:
         due = barrier.bytes_due
-        raise barrier_fault(warp, lane, barrier.cta, barrier.offset, f"would count {due} bytes, and holds {_MOST_BYTES}")
+        raise barrier_fault(
+            warp, lane, barrier.cta, barrier.offset, f"would count {due} bytes, and holds {_MOST_BYTES}"
+        )
     _advance(warp, barrier, track)
 
 
@@ -233,7 +264,9 @@ def count_arrivals(warp: Warp, lane: int, barrier: Mbarrier, count: int, track: 
     """The checker has been told of them."""
     most = _MOST_COUNT_V1 if barrier.is_v1 else MOST_COUNT
     if not 1 <= count <= most:
-        raise barrier_fault(warp, lane, barrier.cta, barrier.offset, f"gets an arrival of {count}, and takes 1 to {most}")
+        raise barrier_fault(
+            warp, lane, barrier.cta, barrier.offset, f"gets an arrival of {count}, and takes 1 to {most}"
+        )
     if count > barrier.pending:
         raise _too_many_arrivals(warp, lane, barrier)
     barrier.pending -= count
@@ -262,5 +295,7 @@ def _advance(warp: Warp, barrier: Mbarrier, track: str) -> None:
 def check_multicast(warp: Warp, lane: int, mask: int) -> int:
     size = warp.launch.cluster_ctas
     if mask >> size:
-        raise lane_fault(warp, lane, "run-bounds", f"the mask {mask:#x} names a CTA outside the cluster, which has {size}")
+        raise lane_fault(
+            warp, lane, "run-bounds", f"the mask {mask:#x} names a CTA outside the cluster, which has {size}"
+        )
     return mask

@@ -1,5 +1,7 @@
 """The 16 barriers of a CTA, and the barrier of a cluster."""
 
+from ..base.faults import Fault
+from ..base.threads import WARP
 from ..checks.barriers import (
     arrive_at_cluster_barrier,
     arrive_at_named_barrier,
@@ -13,8 +15,6 @@ from ..checks.practices import Practice
 from ..checks.threads import acquire
 from ..native import native
 from ..native.primitives import bits_of, count_ones, lowest_bit, temporary
-from ..base.faults import Fault
-from ..base.threads import WARP
 from .faults import lane_fault
 from .state import NAMED_BARRIERS, Cluster, Cta, Moment, NamedBarrier, Warp, is_same_site
 
@@ -59,7 +59,9 @@ def _barrier(warp: Warp, lane: int, number: int) -> NamedBarrier:
 
 
 @native
-def arrive(warp: Warp, lanes: int, number: int, count: int, is_aligned: bool, waits: bool, votes: int) -> None:
+def arrive(
+    warp: Warp, lanes: int, number: int, count: int, is_aligned: bool, waits: bool, votes: int
+) -> None:
     """A count of 0 is the whole CTA. `votes` has the lanes whose predicate is true."""
     lane = lowest_bit(lanes)
     barrier = _barrier(warp, lane, number)
@@ -74,7 +76,9 @@ def arrive(warp: Warp, lanes: int, number: int, count: int, is_aligned: bool, wa
         raise _counts_differ(warp, lane, number, count, barrier)
     elif is_aligned and waits and barrier.is_aligned and not count and not is_same_site(site, barrier.site):
         warp.report_practice(lane, Practice.TWO_SITES, barrier.site)
-    arrive_at_named_barrier(warp.order, lanes, barrier.order, site, barrier.last_waiters >> warp.index & 1 != 0)
+    arrive_at_named_barrier(
+        warp.order, lanes, barrier.order, site, barrier.last_waiters >> warp.index & 1 != 0
+    )
     barrier.arrived[warp.index] |= lanes
     barrier.votes += count_ones(votes)
     barrier.voters += count_ones(lanes)
@@ -104,7 +108,9 @@ def _settle(warp: Warp, barrier: NamedBarrier) -> None:
     if not barrier.count and cta.alive_warps & ~barrier.whole_warps:
         return
     order = barrier.order
-    order.near = joined_sets(warp.launch.checker.arena, order.near, cta.exited.near if not barrier.count else None)
+    order.near = joined_sets(
+        warp.launch.checker.arena, order.near, cta.exited.near if not barrier.count else None
+    )
     end_generation(order)
     cause = temporary(Moment)
     warp.note_moment(cause, "")

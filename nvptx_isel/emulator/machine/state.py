@@ -40,14 +40,18 @@ class Host(Protocol):
 
     def report_unwritten_use(self, warp: Warp, lane: int, operand: int, use: str) -> None: ...
 
-    def report_unwritten_store(self, warp: Warp, lane: int, shadow: Shadow, offset: int, is_partial: bool) -> bool:
+    def report_unwritten_store(
+        self, warp: Warp, lane: int, shadow: Shadow, offset: int, is_partial: bool
+    ) -> bool:
         """Gives whether the bytes are padding, which stays uninitialised."""
 
     def report_practice(self, warp: Warp, lane: int, practice: int, other: Site | None) -> None: ...
 
     def report_early_read(self, warp: Warp, lane: int, wgmma: Site) -> None: ...
 
-    def call_the_driver(self, warp: Warp, lane: int, routine: Routine, first: int, second: int, third: int) -> int: ...
+    def call_the_driver(
+        self, warp: Warp, lane: int, routine: Routine, first: int, second: int, third: int
+    ) -> int: ...
 
     def mark(self, warp: Warp, track: str, kind: str, detail: str) -> None:
         """An event for the timeline, as are the next two."""

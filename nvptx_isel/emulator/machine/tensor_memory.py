@@ -52,12 +52,17 @@ def allocate_columns(cta: Cta, count: int) -> int:
 
 
 @native
-def free_columns(warp: Warp, lanes: int, kind: AccessKind, first: int, count: int, accessor: Accessor) -> None:
+def free_columns(
+    warp: Warp, lanes: int, kind: AccessKind, first: int, count: int, accessor: Accessor
+) -> None:
     """It counts as a write of them."""
     lane = lowest_bit(lanes)
     if first % GRAIN or count % GRAIN or not 0 < count <= warp.launch.tensor_columns - first:
         raise lane_fault(
-            warp, lane, "run-bounds", f"this frees {count} columns at the address {first:#x}, which no allocation can have"
+            warp,
+            lane,
+            "run-bounds",
+            f"this frees {count} columns at the address {first:#x}, which no allocation can have",
         )
     begin_tensor_access(accessor, warp, kind, lanes)
     for row in range(TENSOR_LANES):
@@ -74,11 +79,17 @@ def begin_tensor_access(accessor: Accessor, warp: Warp, kind: AccessKind, lanes:
 
 
 @native
-def access_cells(accessor: Accessor, warp: Warp, lane: int, cta: Cta, row: int, first: int, count: int) -> int:
+def access_cells(
+    accessor: Accessor, warp: Warp, lane: int, cta: Cta, row: int, first: int, count: int
+) -> int:
     """Check an access to some columns of one lane. Gives the address of their bytes on the host."""
     memory = cta.tensor_memory
     columns = warp.launch.tensor_columns
-    if not 0 <= row < TENSOR_LANES or not 0 <= first <= columns - count or _grains(first, count) & ~memory.allocated:
+    if (
+        not 0 <= row < TENSOR_LANES
+        or not 0 <= first <= columns - count
+        or _grains(first, count) & ~memory.allocated
+    ):
         column = first
         while 0 <= row < TENSOR_LANES and 0 <= column < columns and memory.allocated >> column // GRAIN & 1:
             column += 1
@@ -108,7 +119,9 @@ def first_of_group(warp: Warp, lane: int, size: int) -> int:
     """The rank of the CTA itself, or of the first of its pair."""
     ctas = warp.launch.cluster_ctas
     if ctas % size:
-        raise lane_fault(warp, lane, "run-bounds", f"cta_group::2 needs pairs of CTAs, and the cluster has {ctas}")
+        raise lane_fault(
+            warp, lane, "run-bounds", f"cta_group::2 needs pairs of CTAs, and the cluster has {ctas}"
+        )
     return warp.cta.rank & -size
 
 

@@ -54,7 +54,10 @@ class Timeline:
 
     def as_json(self, places: Places, shape: Shape, last_time: int) -> str:
         unended = list(self._waits.values())[: MOST_EVENTS // 10]
-        slices = [*self._slices, *(_Slice(at, last_time + 1, "wait", site, "never ended") for at, site in unended)]
+        slices = [
+            *self._slices,
+            *(_Slice(at, last_time + 1, "wait", site, "never ended") for at, site in unended),
+        ]
         tracks = _Tracks(shape)
         events = [
             {
@@ -69,7 +72,9 @@ class Timeline:
         ]
         for number, ends in enumerate(self._arrows):
             arrow = {"id": number, "cat": "arrival", "name": "ends the wait", "bp": "e"}
-            events += [{**tracks.at(end), **arrow, "ph": phase} for end, phase in zip(ends, "sf", strict=True)]
+            events += [
+                {**tracks.at(end), **arrow, "ph": phase} for end, phase in zip(ends, "sf", strict=True)
+            ]
         about = {"unit": "one instruction of the emulator, which predicts no speed", "dropped": self._dropped}
         return json.dumps({"traceEvents": [*tracks.names, *events], "otherData": about}) + "\n"
 

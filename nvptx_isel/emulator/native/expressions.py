@@ -289,7 +289,9 @@ class Expressions:
             return Constant(size)
         slot = builder.slot(f"[{size} x i8]")
         if callee is primitives.local_copy:
-            builder.emit(f"call void @llvm.memcpy.p0.p0.i64(ptr {slot}, {second.typed}, i64 {size}, i1 false)")
+            builder.emit(
+                f"call void @llvm.memcpy.p0.p0.i64(ptr {slot}, {second.typed}, i64 {size}, i1 false)"
+            )
         else:
             assert callee is primitives.temporary, callee
             builder.emit(f"call void @llvm.memset.p0.i64(ptr {slot}, i8 0, i64 {size}, i1 false)")

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     I32 = int
     Float32 = float
 else:  # A narrow integer is a way to store an `int`.
-    U8, U16, U32, I16, I32, Float32 = (type(name, (), {}) for name in "U8 U16 U32 I16 I32 Float32".split())
+    U8, U16, U32, I16, I32, Float32 = (
+        type(name, (), {}) for name in ["U8", "U16", "U32", "I16", "I32", "Float32"]
+    )
 
 
 class Type(NamedTuple):

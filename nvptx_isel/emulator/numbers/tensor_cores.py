@@ -208,11 +208,15 @@ def _block_sum(block: int) -> Callable[[TensorCore, int, int, int, Pointer[float
         for column in range(_PANEL):
             top = max(_power(sums[column], least), 2.0**-900)
             for k in unrolled(block):
-                top = max(top, core.a.powers[left + k * _PANEL] * pointer(float, right_powers)[k * _PANEL + column])
+                top = max(
+                    top, core.a.powers[left + k * _PANEL] * pointer(float, right_powers)[k * _PANEL + column]
+                )
             scale = double_of(inverse - double_bits(top))
             total = trunc(sums[column] * scale) + 0.0
             for k in unrolled(block):
-                total += trunc(core.a.values[left + k * _PANEL] * pointer(float, right)[k * _PANEL + column] * scale)
+                total += trunc(
+                    core.a.values[left + k * _PANEL] * pointer(float, right)[k * _PANEL + column] * scale
+                )
             total *= double_of((2046 << 52) - double_bits(scale))
             results[column] = _cut_to_single(total, cut) if is_single else total
         copy_bytes(address_of(sums), address_of(results), 8 * _PANEL)
@@ -265,7 +269,9 @@ def _add_through_halves(core: TensorCore, row: int, column: int, sums: Pointer[f
     _add_aligned(core, row, column, products)
     form = core.sum_type.form
     for index in range(_PANEL):
-        sums[index] = value_of_sum(core.sum_type, nearest(form, odd_sum(products[index], sums[index], Rounding.NEAREST)))
+        sums[index] = value_of_sum(
+            core.sum_type, nearest(form, odd_sum(products[index], sums[index], Rounding.NEAREST))
+        )
 
 
 @inlined

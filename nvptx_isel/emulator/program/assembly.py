@@ -13,7 +13,12 @@ from .liveness import assign_slots, describe_loop
 
 def watched_registers(steps: list[Step]) -> dict[Virtual, int]:
     """A number for each register of a `wgmma` or a `tcgen05.ld`, and for those that it is moved from or to."""
-    watched = {register for step in steps if "in_flight" in step.fields for register in _in_flight(step)[0] + step.writes}
+    watched = {
+        register
+        for step in steps
+        if "in_flight" in step.fields
+        for register in _in_flight(step)[0] + step.writes
+    }
     moves = [{*step.reads, *step.writes} for step in steps if step.mnemonic == "mov"] if watched else []
     has_grown = True
     while has_grown:
@@ -103,7 +108,9 @@ class Assembly:
         }
 
     def _operation(self, step: Step) -> Op:
-        handler, kind = step.handler if type(step.handler) is tuple else (step.handler, step.handler.parameters["op"])
+        handler, kind = (
+            step.handler if type(step.handler) is tuple else (step.handler, step.handler.parameters["op"])
+        )
         fields = {name: self.resolved(value) for name, value in step.fields.items()}
         if step.guard:
             fields["guard"] = self.offsets[step.guard]
@@ -112,14 +119,27 @@ class Assembly:
             fields["in_flight"] = self._watch(*_in_flight(step))
         elif self._watched and not self._watched.keys().isdisjoint([*step.reads, *step.writes]):
             fields["watch"] = self._watch(step.reads, step.writes, is_move=step.mnemonic == "mov")
-        op: Op = kind(run=handler, site=step.site, rank=self._next_rank(), instructions=step.is_first, effect=step.effect, **fields)
+        op: Op = kind(
+            run=handler,
+            site=step.site,
+            rank=self._next_rank(),
+            instructions=step.is_first,
+            effect=step.effect,
+            **fields,
+        )
         self.steps[op.address] = step
         return op
 
     def _watch(self, reads: list[Virtual], writes: list[Virtual], is_move: bool = False) -> Watch:
         read = [self._watched[register] for register in reads if register in self._watched]
         written = [self._watched[register] for register in writes if register in self._watched]
-        return Watch(reads=Pointer.of(read), read_count=len(read), writes=Pointer.of(written), write_count=len(written), is_move=is_move)
+        return Watch(
+            reads=Pointer.of(read),
+            read_count=len(read),
+            writes=Pointer.of(written),
+            write_count=len(written),
+            is_move=is_move,
+        )
 
     def resolved(self, value: Any) -> Any:
         """With places for its registers."""
@@ -134,7 +154,13 @@ class Assembly:
         if kind is Place:
             origin = value.origin.extent if value.origin else None
             base = self.resolved(value.base)
-            return Address(base=base, offset=value.offset, space=value.space, is_in_frame=value.is_in_frame, origin=origin)
+            return Address(
+                base=base,
+                offset=value.offset,
+                space=value.space,
+                is_in_frame=value.is_in_frame,
+                origin=origin,
+            )
         if kind is Record:
             return value.kind(**{name: self.resolved(field) for name, field in value.fields.items()})
         return value

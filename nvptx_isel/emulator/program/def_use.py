@@ -61,7 +61,9 @@ class DefUse:
                 if register in step.kills:
                     break
             else:
-                following = [other for other in block.successors if register in other.live_in and other not in seen]
+                following = [
+                    other for other in block.successors if register in other.live_in and other not in seen
+                ]
                 seen.update(following)
                 waiting += [(other, 0) for other in following]
 
@@ -91,7 +93,11 @@ class DefUse:
         """Whether its value reaches a `cas`, and nothing else but branches. A stale value then only costs a lap."""
         effects = [step for step in self.reached(load) if not step.is_pure and step.mnemonic != "bra"]
         swaps = [step for step in effects if "cas" in step.site.statement.words]
-        return bool(swaps) and swaps == effects and all(step.places[0].space == load.places[0].space for step in swaps)
+        return (
+            bool(swaps)
+            and swaps == effects
+            and all(step.places[0].space == load.places[0].space for step in swaps)
+        )
 
     def data_flow(self, number: int) -> DataFlow:
         """Of the instruction that is a function's statement of some number."""
@@ -104,7 +110,9 @@ class DefUse:
         if step.mnemonic != "ld" or any(not one.continues for one in effects):
             uses = [] if step.mnemonic == "ld" and self.only_seeds_a_swap(step) else None
         sources = self.sources(_stored(step))
-        is_constant = step.mnemonic == "st" and all(one.is_pure and one.mnemonic == "mov" and one.is_first for one in sources)
+        is_constant = step.mnemonic == "st" and all(
+            one.is_pure and one.mnemonic == "mov" and one.is_first for one in sources
+        )
         crosses_lanes = any(one.crosses_lanes for one in reached)
         return DataFlow(uses, crosses_lanes, is_constant, _sum_format(sources), step.effect)
 

@@ -65,7 +65,11 @@ class Kernel:
             if not is_called:
                 routines.append(0)
             else:
-                routines.append(self._functions[function.name].routine if function.is_defined else Routine(name=function.name))
+                routines.append(
+                    self._functions[function.name].routine
+                    if function.is_defined
+                    else Routine(name=function.name)
+                )
         self.routines = Pointer.of(routines)
         self.routine_count = len(routines)
         self.routine = self._functions[source.name].routine
@@ -82,7 +86,9 @@ class Kernel:
         is_defined = declaration.space in _SPACES and not declaration.is_external
         if is_defined and id(declaration) not in self._variables:
             space = _SPACES[declaration.space]
-            self._variables[id(declaration)] = Variable(declaration.name, space, len(self.declarations), declaration.size)
+            self._variables[id(declaration)] = Variable(
+                declaration.name, space, len(self.declarations), declaration.size
+            )
             self.declarations.append(declaration)
         return self._variables.get(id(declaration))
 

@@ -41,7 +41,9 @@ class Layout:
         placed = [self._place(one, self._dynamic_start, is_dynamic=True) for one in dynamic]
         if placed or not static:
             unnamed = Declaration("shared", "b8", "the CTA's shared memory", 0, 16)
-            self.shared.append(placed[0] if placed else _shared_variable(unnamed, FIRST_SHARED, is_dynamic=False))
+            self.shared.append(
+                placed[0] if placed else _shared_variable(unnamed, FIRST_SHARED, is_dynamic=False)
+            )
         self.parameters: list[Variable] = []
         self.parameter_starts: dict[Variable, int] = {}
         self.parameter_bytes = 0
@@ -69,8 +71,12 @@ class Layout:
         return self._dynamic_start + dynamic
 
     def shared_place(self, offset: int) -> str:
-        variable = max((one for one in self.shared if one.offset <= offset), key=lambda one: one.offset, default=None)
-        return f"byte {offset - variable.offset} of {variable.name}" if variable else f"shared address {offset}"
+        variable = max(
+            (one for one in self.shared if one.offset <= offset), key=lambda one: one.offset, default=None
+        )
+        return (
+            f"byte {offset - variable.offset} of {variable.name}" if variable else f"shared address {offset}"
+        )
 
 
 def _shared_variable(declaration: Declaration, start: int, is_dynamic: bool) -> Variable:

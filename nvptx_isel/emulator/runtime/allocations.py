@@ -10,7 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..base.addresses import ALLOCATION_SPAN, BANK_GAP, CONSTANT_BANK, FIRST_ALLOCATION, PARAMETER_BANK, SHARED_WINDOW, Space
+from ..base.addresses import (
+    ALLOCATION_SPAN,
+    BANK_GAP,
+    CONSTANT_BANK,
+    FIRST_ALLOCATION,
+    PARAMETER_BANK,
+    SHARED_WINDOW,
+    Space,
+)
 from ..base.arrays import Array, aligned
 from ..base.faults import Fault
 from ..checks.state import Shadow
@@ -57,7 +65,9 @@ class Allocation:
         self.labels = Labels()
         self._skew = address % 4
         self.labels.names[self._skew] = name
-        self.shadow = Shadow(describer=self.labels, space=space, data=host - self._skew, size=size + self._skew)
+        self.shadow = Shadow(
+            describer=self.labels, space=space, data=host - self._skew, size=size + self._skew
+        )
         self._unwritten: Array | None = None
 
     @property
@@ -77,7 +87,14 @@ class Allocation:
         rights = None if window.rights is None else Pointer.to(window.rights)
         limit = min(self.end, window.end + window.slack)
         return Region(
-            name=window.name, start=window.start, end=window.end, limit=limit, base=base, shadow=self.shadow, right=window.right, rights=rights
+            name=window.name,
+            start=window.start,
+            end=window.end,
+            limit=limit,
+            base=base,
+            shadow=self.shadow,
+            right=window.right,
+            rights=rights,
         )
 
     @property
@@ -179,7 +196,11 @@ class AddressSpace:
 
     def holding(self, address: int) -> Allocation | None:
         position = bisect_right(self._by_address, address, key=_ADDRESS)
-        if position and address < self._by_address[position - 1].end and self._by_address[position - 1].owner() is not None:
+        if (
+            position
+            and address < self._by_address[position - 1].end
+            and self._by_address[position - 1].owner() is not None
+        ):
             return self._by_address[position - 1]
         return self.find_outside(address) if self.find_outside and 0 <= address < FIRST_ALLOCATION else None
 

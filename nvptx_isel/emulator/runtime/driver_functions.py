@@ -40,7 +40,9 @@ class DeviceHeap:
             self._chunk.mark_unwritten()
             self._chunk.parts = []
             self._next = self._chunk.address
-        block = self._blocks[self._next] = Window(self._chunk, self._next, self._next + size, name, Right.WRITE)
+        block = self._blocks[self._next] = Window(
+            self._chunk, self._next, self._next + size, name, Right.WRITE
+        )
         assert self._chunk.parts is not None
         insort(self._chunk.parts, block, key=lambda one: one.start)
         self._next += room + _GAP
@@ -74,15 +76,25 @@ class DriverFunctions:
         if name == "vprintf":
             return self._print(warp, lane, first, second) if first else -1
         if name == "__assertfail":
-            message, file = (_read(warp, lane, address).decode(errors="replace") for address in (first, second))
-            raise lane_fault(warp, lane, "run-trap", f"an assertion failed: {message}", f"the assertion is at {file}:{third}")
+            message, file = (
+                _read(warp, lane, address).decode(errors="replace") for address in (first, second)
+            )
+            raise lane_fault(
+                warp,
+                lane,
+                "run-trap",
+                f"an assertion failed: {message}",
+                f"the assertion is at {file}:{third}",
+            )
         if name == "malloc":
             return self._heap.allocate(unsigned(first), f"the block that {line(warp.op.site)} allocated")
         if name != "free":
             raise unsupported(f"{name}, which the module declares and does not define")
         if first and not self._heap.free(first, f"{line(warp.op.site)} freed it in {lane_name(warp, lane)}"):
             message = f"this frees the address {unsigned(first):#x}, where no block from malloc starts"
-            raise lane_fault(warp, lane, "run-bounds", message, *filter(None, [warp.launch.host.freed_note(first)]))
+            raise lane_fault(
+                warp, lane, "run-bounds", message, *filter(None, [warp.launch.host.freed_note(first)])
+            )
         return 0
 
     def _print(self, warp: Warp, lane: int, template: int, arguments: int) -> int:
@@ -94,7 +106,9 @@ class DriverFunctions:
             count += 1
             return _read(warp, lane, arguments - size, size)
 
-        self.output += formatted(_read(warp, lane, template), take, lambda address: _read(warp, lane, address))
+        self.output += formatted(
+            _read(warp, lane, template), take, lambda address: _read(warp, lane, address)
+        )
         if len(self.output) > MOST_OUTPUT:
             raise Fault("run-limit", f"the kernel has printed more than the limit of {MOST_OUTPUT >> 20} MiB")
         return count
@@ -103,4 +117,6 @@ class DriverFunctions:
 def _read(warp: Warp, lane: int, address: int, size: int = 0) -> bytes:
     """Without a size, a string."""
     buffer = np.empty(size or _LONGEST_STRING, np.uint8)
-    return buffer[: read_for_the_driver(warp, lane, address, Pointer.to(buffer), len(buffer), not size)].tobytes()
+    return buffer[
+        : read_for_the_driver(warp, lane, address, Pointer.to(buffer), len(buffer), not size)
+    ].tobytes()

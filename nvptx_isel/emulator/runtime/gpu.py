@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import RLock
 
-from ..checks.collection import drop_shadow, drop_shadows
+from ..checks.accesses import AccessKind
 from ..checks.arena import Arena
 from ..checks.clocks import ClockKind
+from ..checks.collection import drop_shadow, drop_shadows
 from ..checks.findings import Findings
-from ..checks.accesses import AccessKind
 from ..checks.host_accesses import check_host_access
 from ..checks.lifetimes import begin_launch, end_launch, order_launch_after
 from ..checks.state import Checker
@@ -59,7 +59,9 @@ class Gpu:
     def has_done_all(self, known: Knowledge) -> bool:
         """Whether all that has been run comes before what the host knows, or before `known`."""
         host = self._host_knows
-        return all(max(host.get(stream, 0), known.get(stream, 0)) >= time for stream, time in self._done.items())
+        return all(
+            max(host.get(stream, 0), known.get(stream, 0)) >= time for stream, time in self._done.items()
+        )
 
     def synchronise(self) -> None:
         self.wait_for(Event(self._done))
@@ -76,7 +78,13 @@ class Gpu:
 
     @contextmanager
     def running(
-        self, record: LaunchRecord, queue: Queue, settings: Settings, findings: Findings, code: object, is_dependent: bool = False
+        self,
+        record: LaunchRecord,
+        queue: Queue,
+        settings: Settings,
+        findings: Findings,
+        code: object,
+        is_dependent: bool = False,
     ) -> Iterator[Heap]:
         """A launch or a copy. `code` is what its accesses point into. Gives the heap that ends with it."""
         checker = self.checker
@@ -120,7 +128,10 @@ class Gpu:
         checker = self.checker
         begin_launch(checker)
         early = queue.known_early
-        checker.settled = min((early.get(stream, 0) for stream, time in self._done.items() if early.get(stream, 0) < time), default=checker.time)
+        checker.settled = min(
+            (early.get(stream, 0) for stream, time in self._done.items() if early.get(stream, 0) < time),
+            default=checker.time,
+        )
         for stream, time in queue.known.items():
             order_launch_after(checker, stream, early.get(stream, 0), time)
 

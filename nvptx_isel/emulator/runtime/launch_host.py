@@ -58,7 +58,9 @@ class TensorNames(NamedTuple):
 
 
 class LaunchHost:
-    def __init__(self, work: Work, memory: AddressSpace, findings: Findings, driver: DriverFunctions, start: int) -> None:
+    def __init__(
+        self, work: Work, memory: AddressSpace, findings: Findings, driver: DriverFunctions, start: int
+    ) -> None:
         self.shape = work.shape
         self.timeline: Timeline | None = None
         self.is_astray = False
@@ -99,14 +101,18 @@ class LaunchHost:
         if position in range(len(layout.parameters)) and position not in self._parameters:
             variable = layout.parameters[position]
             host = self._work.parameters.ctypes.data + layout.parameter_starts[variable]
-            self._parameters[position] = Allocation(variable.name, variable.offset, host, variable.size, Space.PARAM)
+            self._parameters[position] = Allocation(
+                variable.name, variable.offset, host, variable.size, Space.PARAM
+            )
         return self._parameters.get(position)
 
     def _windows(self, allocation: Allocation, address: int) -> list[Window]:
         if allocation.parts is not None:
             position = bisect_right(allocation.parts, address, key=lambda part: part.start)
             return allocation.parts[max(0, position - 1) : position + 1]
-        return [window for window in self._work.windows if window.allocation is allocation] or [allocation.whole()]
+        return [window for window in self._work.windows if window.allocation is allocation] or [
+            allocation.whole()
+        ]
 
     def _region(self, window: Window) -> Region:
         if (window.start, window.end) not in self._regions:
@@ -120,12 +126,16 @@ class LaunchHost:
     def region_at(self, address: int) -> Region | None:
         allocation = self._parameter(address) or self._memory.holding(address)
         windows = self._windows(allocation, address) if allocation else []
-        return next((self._region(window) for window in windows if window.start <= address < window.end), None)
+        return next(
+            (self._region(window) for window in windows if window.start <= address < window.end), None
+        )
 
     def region_near(self, address: int) -> Region | None:
         allocations = filter(None, [self._parameter(address), *self._memory.near(address)])
         windows = [window for allocation in allocations for window in self._windows(allocation, address)]
-        nearest = min(windows, key=lambda window: max(window.start - address, address - window.end), default=None)
+        nearest = min(
+            windows, key=lambda window: max(window.start - address, address - window.end), default=None
+        )
         return self._region(nearest) if nearest else None
 
     def freed_note(self, address: int) -> str:
@@ -134,7 +144,9 @@ class LaunchHost:
     def shared_name(self, offset: int, cta: int) -> str:
         return SharedNames(self._work).describe(offset, cta)
 
-    def call_the_driver(self, warp: Warp, lane: int, routine: Routine, first: int, second: int, third: int) -> int:
+    def call_the_driver(
+        self, warp: Warp, lane: int, routine: Routine, first: int, second: int, third: int
+    ) -> int:
         return self._driver.call(warp, lane, routine.name, first, second, third)
 
     # Reports that do not end the run.
@@ -146,8 +158,14 @@ class LaunchHost:
             return False
         step, def_use = kernel.step_of(warp.op)
         sources = def_use.sources(registers) if step.mnemonic != "cp" else [step]
-        is_shared = any(place.space in (Space.SHARED_CTA, Space.TENSOR) for one in sources for place in one.places)
-        return is_shared or not kernel.masked_moves.isdisjoint(sources) or any(one.mnemonic == "wgmma" for one in sources)
+        is_shared = any(
+            place.space in (Space.SHARED_CTA, Space.TENSOR) for one in sources for place in one.places
+        )
+        return (
+            is_shared
+            or not kernel.masked_moves.isdisjoint(sources)
+            or any(one.mnemonic == "wgmma" for one in sources)
+        )
 
     def report_unwritten_use(self, warp: Warp, lane: int, operand: int, use: str) -> None:
         register = self._work.kernel.register_at(warp.op, operand)
@@ -155,9 +173,13 @@ class LaunchHost:
             self.report_practice(warp, lane, Practice.MASKED_LANES, None)
             return
         message = f"{register.name} comes from a value that was never written, and {use}"
-        self.is_astray |= self._findings.add(lane_fault(warp, lane, "run-uninitialised", message, help=_UNWRITTEN_ADVICE))
+        self.is_astray |= self._findings.add(
+            lane_fault(warp, lane, "run-uninitialised", message, help=_UNWRITTEN_ADVICE)
+        )
 
-    def report_unwritten_store(self, warp: Warp, lane: int, shadow: Shadow, offset: int, is_partial: bool) -> bool:
+    def report_unwritten_store(
+        self, warp: Warp, lane: int, shadow: Shadow, offset: int, is_partial: bool
+    ) -> bool:
         step, def_use = self._work.kernel.step_of(warp.op)
         place = shadow.describer.describe(offset, 0)
         where = f"in {lane_name(warp, lane)}, at {place}"
@@ -172,7 +194,10 @@ class LaunchHost:
         return False
 
     def report_practice(self, warp: Warp, lane: int, practice: int, other: Site | None) -> None:
-        notes = [f"in {lane_name(warp, lane)}", *([f"the other instruction is on {self.line(other)}"] if other else [])]
+        notes = [
+            f"in {lane_name(warp, lane)}",
+            *([f"the other instruction is on {self.line(other)}"] if other else []),
+        ]
         self._findings.add_practice(Practice(practice), warp.op.site, *notes)
 
     def report_early_read(self, warp: Warp, lane: int, wgmma: Site) -> None:
@@ -193,7 +218,9 @@ class LaunchHost:
 
     def end_wait(self, warp: Warp, cause: Moment) -> None:
         assert self.timeline
-        self.timeline.end_wait(_now(warp), Point(cause.cta, cause.warp, cause.track, cause.time) if cause.time else None)
+        self.timeline.end_wait(
+            _now(warp), Point(cause.cta, cause.warp, cause.track, cause.time) if cause.time else None
+        )
 
 
 def _now(warp: Warp, track: str = "") -> Point:

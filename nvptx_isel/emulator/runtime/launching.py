@@ -60,7 +60,9 @@ class _Execution:
         record = LaunchRecord(self._gpu.next_serial, work.kernel.source.name, work.shape, places, queue.name)
         ending: list[Diagnostic] = []
         try:
-            with self._gpu.running(record, queue, self._settings, self._findings, work.kernel, work.is_dependent) as heap:
+            with self._gpu.running(
+                record, queue, self._settings, self._findings, work.kernel, work.is_dependent
+            ) as heap:
                 self._run_grid(heap, is_awaited)
         except Fault as fault:
             ending = [] if self._host and self._host.is_astray else [places.diagnostic(fault)]
@@ -74,7 +76,9 @@ class _Execution:
         work = self._work
         checker = self._gpu.checker
         checker.is_awaited = is_awaited
-        checker.may_release = any(word in opcode for opcode in work.kernel.opcodes for word in ("rel", "fence", "membar"))
+        checker.may_release = any(
+            word in opcode for opcode in work.kernel.opcodes for word in ("rel", "fence", "membar")
+        )
         checker.cta_warps = work.shape.cta_warps
         checker.effects = work.kernel.effects
         checker.ring_size = 1 << (work.kernel.most_pending + 1).bit_length()
@@ -83,7 +87,9 @@ class _Execution:
         launch = self._launch = self._new_launch(heap, self._host)
         default = RUN_INSTRUCTIONS + RUN_INSTRUCTIONS_PER_WARP * work.shape.cta_warps * prod(work.shape.grid)
         try:
-            Grid(launch, most_resident(work), self._settings.max_instructions or default, self._between_turns).run()
+            Grid(
+                launch, most_resident(work), self._settings.max_instructions or default, self._between_turns
+            ).run()
         except Fault as fault:
             fault.site = fault.site or (launch.warp.op.site if launch.warp and launch.warp.op else None)
             raise
@@ -103,7 +109,9 @@ class _Execution:
         chip = chip_of(kernel.target)
         self._gpu.launches += 1
         seeded = random.Random(self._settings.seed) if self._settings.seed else None
-        shuffled_bits = (1 << max(0, min(most_resident(self._work) // 2, shape.clusters).bit_length() - 1)) - 1
+        shuffled_bits = (
+            1 << max(0, min(most_resident(self._work) // 2, shape.clusters).bit_length() - 1)
+        ) - 1
         return Launch(
             host=host,
             checker=self._gpu.checker,
@@ -143,11 +151,19 @@ class _Execution:
         work = self._work
         if isinstance(what, Variable):
             is_of_module = what.space in (Space.GLOBAL, Space.CONST)
-            return work.module.allocation(work.kernel.declarations[what.offset]).address if is_of_module else what.offset
+            return (
+                work.module.allocation(work.kernel.declarations[what.offset]).address
+                if is_of_module
+                else what.offset
+            )
         if what in UNIFORM:
             return UNIFORM[what](work.shape, chip_of(work.kernel.target))
         shared = work.kernel.layout.shared_bytes(work.shape.shared)
-        known = {"%gridid": self._gpu.launches, "%total_smem_size": shared, "%aggr_smem_size": shared + FIRST_SHARED}
+        known = {
+            "%gridid": self._gpu.launches,
+            "%total_smem_size": shared,
+            "%aggr_smem_size": shared + FIRST_SHARED,
+        }
         if work.is_cooperative and what in ("%envreg1", "%envreg2"):
             known["%envreg1"], known["%envreg2"] = divmod(self._grid_barrier, 1 << 32)
         return known.get(what, 0)
@@ -161,14 +177,21 @@ class _Execution:
         output = self._driver.output.decode("utf-8", "replace")
         launch = self._launch
         if launch and self._host and self._host.timeline and self._settings.timeline:
-            text = self._host.timeline.as_json(self._work.module.places, self._work.shape, launch.instructions)
+            text = self._host.timeline.as_json(
+                self._work.module.places, self._work.shape, launch.instructions
+            )
             try:
                 write(os.fspath(self._settings.timeline), text.encode())
             except CompileError as error:
                 raise CompileError(*diagnostics, *error.diagnostics) from None
         if not launch or any(one.severity == "error" for one in diagnostics):
             raise KernelFault(*diagnostics, output=output)
-        return Run(output=output, diagnostics=diagnostics, instructions=launch.instructions, copied_bytes=launch.copied_bytes)
+        return Run(
+            output=output,
+            diagnostics=diagnostics,
+            instructions=launch.instructions,
+            copied_bytes=launch.copied_bytes,
+        )
 
 
 def _out_of_memory(error: OutOfBudget | MemoryError) -> Fault:
@@ -179,7 +202,14 @@ def _out_of_memory(error: OutOfBudget | MemoryError) -> Fault:
     return Fault("run-limit", message, help=["raise max_memory, or run a smaller problem"])
 
 
-def launch(gpu: Gpu, work: Work, queue: Queue, settings: Settings, is_awaited: bool, on_progress: Progress | None = None) -> Run:
+def launch(
+    gpu: Gpu,
+    work: Work,
+    queue: Queue,
+    settings: Settings,
+    is_awaited: bool,
+    on_progress: Progress | None = None,
+) -> Run:
     """`is_awaited` says that the host waits for it at once. Raises `KernelFault`."""
     if work.is_cooperative and work.shape.clusters > most_resident(work):
         raise usage_error(

@@ -36,7 +36,9 @@ class Settings:
         if self.max_instructions is not None:
             whole_number("max_instructions", self.max_instructions, 1)
         off = read_warnings(self.ignore)
-        object.__setattr__(self, "wanted", Wanted(off, ignored_lines(off), self.strict and "run-strict" not in off))
+        object.__setattr__(
+            self, "wanted", Wanted(off, ignored_lines(off), self.strict and "run-strict" not in off)
+        )
 
 
 class KernelFault(Exception):

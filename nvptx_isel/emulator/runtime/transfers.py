@@ -15,7 +15,6 @@ from .settings import Settings
 from .streams import Queue
 
 
-
 class Touched(NamedTuple):
     allocation: Allocation
     address: int

@@ -22,7 +22,9 @@ class LoadedModule:
         self._unfilled: list[Declaration] = []
 
     def declaration(self, name: str) -> Declaration | None:
-        defined = (one for one in self.source.variables if one.space in ("global", "const") and not one.is_external)
+        defined = (
+            one for one in self.source.variables if one.space in ("global", "const") and not one.is_external
+        )
         return next((one for one in defined if one.name == name), None)
 
     def allocation(self, declaration: Declaration) -> Allocation:
@@ -31,7 +33,9 @@ class LoadedModule:
         while self._unfilled:
             one = self._unfilled.pop()
             initial = self._initial_bytes(one)
-            bytes_at(self._allocations[id(one)].host, one.size + 1)[: len(initial)] = np.frombuffer(initial, np.uint8)
+            bytes_at(self._allocations[id(one)].host, one.size + 1)[: len(initial)] = np.frombuffer(
+                initial, np.uint8
+            )
         return allocation
 
     def put(self, declaration: Declaration, allocation: Allocation) -> None:
@@ -48,10 +52,14 @@ class LoadedModule:
     def _placed(self, declaration: Declaration) -> Allocation:
         if id(declaration) not in self._allocations:
             if declaration.size > self._most_bytes:
-                message = f"the variable {declaration.name} is past the run's limit of {self._most_bytes:,} bytes"
+                message = (
+                    f"the variable {declaration.name} is past the run's limit of {self._most_bytes:,} bytes"
+                )
                 raise Fault("run-limit", message, help=["raise max_memory"])
             space = Space.CONST if declaration.space == "const" else Space.GLOBAL
-            self._allocations[id(declaration)] = self._memory.allocate(declaration.name, declaration.size, space)
+            self._allocations[id(declaration)] = self._memory.allocate(
+                declaration.name, declaration.size, space
+            )
             self._unfilled.append(declaration)
         return self._allocations[id(declaration)]
 
@@ -59,7 +67,10 @@ class LoadedModule:
         if declaration.initialiser and declaration.type not in TYPE_BITS:
             raise unsupported(f"the initialiser of {declaration.name}")
         size = type_bytes(declaration.type)
-        items = {text: self._item(text, declaration).to_bytes(8, "little")[:size] for text in set(declaration.initialiser)}
+        items = {
+            text: self._item(text, declaration).to_bytes(8, "little")[:size]
+            for text in set(declaration.initialiser)
+        }
         return b"".join(items[text] for text in declaration.initialiser)[: declaration.size]
 
     def _item(self, text: str, declaration: Declaration) -> int:

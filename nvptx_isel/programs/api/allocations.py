@@ -19,7 +19,9 @@ _OF_THE_DEVICE = Kind.DEVICE, Kind.MANAGED
 @serves("cudaMallocHost", "cudaHostAlloc", "cuMemAllocHost_v2", "cuMemHostAlloc", kind=Kind.PINNED)
 @serves("cudaMallocManaged", "cuMemAllocManaged", kind=Kind.MANAGED)
 def _allocate(context: Context, result: int, size: int, *, kind: Kind) -> None:
-    context.client.put(result, "Q", context.memory.allocate(size, kind, context.call.name).address if size else 0)
+    context.client.put(
+        result, "Q", context.memory.allocate(size, kind, context.call.name).address if size else 0
+    )
 
 
 @serves("cudaMallocPitch", "cuMemAllocPitch_v2")
@@ -56,7 +58,9 @@ def _allocate_in_stream(context: Context, result: int, size: int, pool: int, str
 def _to_be_freed(context: Context, address: int, kinds: tuple[Kind, ...]) -> Allocation:
     allocation = context.memory.starting_at(address)
     if not allocation or context.memory.kind_at(address) not in kinds:
-        message = f"{context.call.name} is given {address:#x}, which is not the start of memory that it can free"
+        message = (
+            f"{context.call.name} is given {address:#x}, which is not the start of memory that it can free"
+        )
         context.complain("run-bounds", message, context.gpu.memory.freed_note(address))
         raise CudaError(Code.InvalidValue)
     return allocation
@@ -95,7 +99,9 @@ _LAST_POLICY = 3
 """The attributes of a pool up to this one are `int`s."""
 
 
-@serves("cudaDeviceGetDefaultMemPool", "cudaDeviceGetMemPool", "cuDeviceGetDefaultMemPool", "cuDeviceGetMemPool")
+@serves(
+    "cudaDeviceGetDefaultMemPool", "cudaDeviceGetMemPool", "cuDeviceGetDefaultMemPool", "cuDeviceGetMemPool"
+)
 def _default_pool(context: Context, result: int) -> None:
     context.give(result, _DEFAULT)
 
@@ -117,7 +123,9 @@ def _trim_pool(context: Context, pool: int) -> None:
 
 @serves("cudaMemPoolSetAttribute", "cuMemPoolSetAttribute")
 def _set_pool_attribute(context: Context, pool: int, number: Int32, value: int) -> None:
-    context.get(pool, _Pool).attributes[number] = context.client.get(value, "i" if number <= _LAST_POLICY else "Q")[0]
+    context.get(pool, _Pool).attributes[number] = context.client.get(
+        value, "i" if number <= _LAST_POLICY else "Q"
+    )[0]
 
 
 @serves("cudaMemPoolGetAttribute", "cuMemPoolGetAttribute")

@@ -65,7 +65,9 @@ def _unwritten(allocation: Allocation | None, start: int, size: int) -> Array | 
     return bits[start - allocation.address :][:size] if allocation and bits is not None else None
 
 
-def _store(context: Context, allocation: Allocation | None, start: int, data: Array, unwritten: Array | None) -> None:
+def _store(
+    context: Context, allocation: Allocation | None, start: int, data: Array, unwritten: Array | None
+) -> None:
     if not allocation:
         context.client.write(start, data)
         return
@@ -106,7 +108,9 @@ def _warn_of_unwritten(context: Context, call: str, source: Allocation, start: i
 def _copy_rows(context: Context, target: _Rows, source: _Rows, stream: int, is_async: bool) -> None:
     """The host waits for a copy to or from it, unless that is asynchronous and the memory is pinned."""
     call = context.call.name
-    kinds = [Kind.DEVICE if one.is_of_device else context.memory.kind_at(one.address) for one in (target, source)]
+    kinds = [
+        Kind.DEVICE if one.is_of_device else context.memory.kind_at(one.address) for one in (target, source)
+    ]
     waits = kinds[0] == Kind.PAGEABLE if is_async else not {*kinds} <= {Kind.DEVICE, Kind.MANAGED}
 
     def copy(queue: Queue) -> None:
@@ -126,7 +130,17 @@ def _copy_rows(context: Context, target: _Rows, source: _Rows, stream: int, is_a
 @serves("cudaMemcpy2DAsync", is_async=True)
 @serves("cudaMemcpy2D", stream=0, is_async=False)
 def _copy_2d(
-    context: Context, target: int, target_pitch: int, source: int, source_pitch: int, width: int, height: int, direction: UInt32, stream: int, *, is_async: bool
+    context: Context,
+    target: int,
+    target_pitch: int,
+    source: int,
+    source_pitch: int,
+    width: int,
+    height: int,
+    direction: UInt32,
+    stream: int,
+    *,
+    is_async: bool,
 ) -> None:
     if direction > _ANY_DIRECTION:
         raise CudaError(Code.InvalidMemcpyDirection)
@@ -148,7 +162,9 @@ def _copy_2d(
 @serves("cuMemcpyDtoH_v2", direction=_TO_HOST, stream=0, is_async=False)
 @serves("cuMemcpyDtoDAsync_v2", direction=_ON_DEVICE, is_async=True)
 @serves("cuMemcpyDtoD_v2", direction=_ON_DEVICE, stream=0, is_async=False)
-def _copy(context: Context, target: int, source: int, size: int, direction: UInt32, stream: int, *, is_async: bool) -> None:
+def _copy(
+    context: Context, target: int, source: int, size: int, direction: UInt32, stream: int, *, is_async: bool
+) -> None:
     _copy_2d(context, target, size, source, size, size, 1, direction, stream, is_async=is_async)
 
 
@@ -163,26 +179,84 @@ def _copy_3d(context: Context, parameters: int, stream: int, *, is_async: bool) 
             raise lacking(context, "CUDA's arrays")
         sides.append([(address + x + (y + (z + plane) * rows) * pitch, pitch) for plane in range(depth)])
     for (target, target_pitch), (source, source_pitch) in zip(*sides, strict=True):
-        _copy_2d(context, target, target_pitch, source, source_pitch, width, height, direction, stream, is_async=is_async)
+        _copy_2d(
+            context,
+            target,
+            target_pitch,
+            source,
+            source_pitch,
+            width,
+            height,
+            direction,
+            stream,
+            is_async=is_async,
+        )
 
 
 @serves("cudaMemcpyToSymbolAsync", is_async=True)
 @serves("cudaMemcpyToSymbol", stream=0, is_async=False)
-def _copy_to_symbol(context: Context, symbol: int, source: int, size: int, offset: int, direction: UInt32, stream: int, *, is_async: bool) -> None:
+def _copy_to_symbol(
+    context: Context,
+    symbol: int,
+    source: int,
+    size: int,
+    offset: int,
+    direction: UInt32,
+    stream: int,
+    *,
+    is_async: bool,
+) -> None:
     target = variable_at(context, symbol).address + offset
-    _copy(context, target, source, size, UInt32(_ON_DEVICE if direction == _ON_DEVICE else _TO_DEVICE), stream, is_async=is_async)
+    _copy(
+        context,
+        target,
+        source,
+        size,
+        UInt32(_ON_DEVICE if direction == _ON_DEVICE else _TO_DEVICE),
+        stream,
+        is_async=is_async,
+    )
 
 
 @serves("cudaMemcpyFromSymbolAsync", is_async=True)
 @serves("cudaMemcpyFromSymbol", stream=0, is_async=False)
-def _copy_from_symbol(context: Context, target: int, symbol: int, size: int, offset: int, direction: UInt32, stream: int, *, is_async: bool) -> None:
+def _copy_from_symbol(
+    context: Context,
+    target: int,
+    symbol: int,
+    size: int,
+    offset: int,
+    direction: UInt32,
+    stream: int,
+    *,
+    is_async: bool,
+) -> None:
     source = variable_at(context, symbol).address + offset
-    _copy(context, target, source, size, UInt32(_ON_DEVICE if direction == _ON_DEVICE else _TO_HOST), stream, is_async=is_async)
+    _copy(
+        context,
+        target,
+        source,
+        size,
+        UInt32(_ON_DEVICE if direction == _ON_DEVICE else _TO_HOST),
+        stream,
+        is_async=is_async,
+    )
 
 
 @serves("cudaMemset2DAsync", "cuMemsetD2D8Async", unit=1, is_async=True)
 @serves("cudaMemset2D", "cuMemsetD2D8_v2", stream=0, unit=1, is_async=False)
-def _set_2d(context: Context, target: int, pitch: int, value: Int32, width: int, height: int, stream: int, *, unit: int, is_async: bool) -> None:
+def _set_2d(
+    context: Context,
+    target: int,
+    pitch: int,
+    value: Int32,
+    width: int,
+    height: int,
+    stream: int,
+    *,
+    unit: int,
+    is_async: bool,
+) -> None:
     """The host waits only for a set of memory that it can read."""
     if width > pitch or target % unit:
         raise CudaError(Code.InvalidValue)
@@ -208,5 +282,7 @@ def _set_2d(context: Context, target: int, pitch: int, value: Int32, width: int,
 @serves("cuMemsetD16_v2", stream=0, unit=2, is_async=False)
 @serves("cuMemsetD32Async", unit=4, is_async=True)
 @serves("cuMemsetD32_v2", stream=0, unit=4, is_async=False)
-def _set(context: Context, target: int, value: Int32, count: int, stream: int, *, unit: int, is_async: bool) -> None:
+def _set(
+    context: Context, target: int, value: Int32, count: int, stream: int, *, unit: int, is_async: bool
+) -> None:
     _set_2d(context, target, count * unit, value, count * unit, 1, stream, unit=unit, is_async=is_async)

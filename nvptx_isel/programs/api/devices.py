@@ -13,23 +13,51 @@ _LIMITS = {0: 1024, 1: 1 << 20, 2: 8 << 20, 3: 2, 4: 2048, 5: 64, 6: 0}
 _HEAP = 2
 
 
-@serves("cudaSetDevice", "cudaInitDevice", "cuDevicePrimaryCtxRelease_v2", "cuDevicePrimaryCtxSetFlags_v2", needs_the_device=False)
+@serves(
+    "cudaSetDevice",
+    "cudaInitDevice",
+    "cuDevicePrimaryCtxRelease_v2",
+    "cuDevicePrimaryCtxSetFlags_v2",
+    needs_the_device=False,
+)
 def _check_device(context: Context, device: Int32) -> None:
     if device:
         raise CudaError(Code.InvalidDevice)
 
 
 @serves("cuInit", "cuCtxSetCurrent", "cuCtxPushCurrent_v2", "cuCtxDestroy_v2", needs_the_device=False)
-@serves("cudaSetDeviceFlags", "cudaDeviceSetCacheConfig", "cuCtxSetCacheConfig", "cudaCtxResetPersistingL2Cache")
+@serves(
+    "cudaSetDeviceFlags", "cudaDeviceSetCacheConfig", "cuCtxSetCacheConfig", "cudaCtxResetPersistingL2Cache"
+)
 @serves("cudaProfilerStart", "cudaProfilerStop", "cuProfilerStart", "cuProfilerStop")
 def _nothing_to_do(context: Context) -> None:
     """There is one context, and no cache or profiler."""
 
 
 @serves("cudaGetDeviceCount", "cuDeviceGetCount", needs_the_device=False, value=1)
-@serves("cudaGetDevice", "cuCtxGetDevice", "cuCtxGetDevice_v2", "cudaChooseDevice", needs_the_device=False, value=0)
-@serves("cudaGetDeviceFlags", "cuCtxGetFlags", "cudaDeviceGetCacheConfig", "cudaDeviceCanAccessPeer", "cuDeviceCanAccessPeer", value=0)
-@serves("cudaDriverGetVersion", "cudaRuntimeGetVersion", "cuDriverGetVersion", needs_the_device=False, value=_VERSION)
+@serves(
+    "cudaGetDevice",
+    "cuCtxGetDevice",
+    "cuCtxGetDevice_v2",
+    "cudaChooseDevice",
+    needs_the_device=False,
+    value=0,
+)
+@serves(
+    "cudaGetDeviceFlags",
+    "cuCtxGetFlags",
+    "cudaDeviceGetCacheConfig",
+    "cudaDeviceCanAccessPeer",
+    "cuDeviceCanAccessPeer",
+    value=0,
+)
+@serves(
+    "cudaDriverGetVersion",
+    "cudaRuntimeGetVersion",
+    "cuDriverGetVersion",
+    needs_the_device=False,
+    value=_VERSION,
+)
 @serves("cuModuleGetLoadingMode", value=2)
 def _constant(context: Context, result: int, *, value: int) -> None:
     context.client.put(result, "i", value)

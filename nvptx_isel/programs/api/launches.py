@@ -19,7 +19,6 @@ from ...emulator.summary import News
 from ..context import Context
 from ..errors import Code, CudaError
 from ..kernels import Function
-from ..streams import CudaEvent
 from .modules import function_at
 from .table import Dim3, Int32, UInt32, lacking, serves
 
@@ -67,17 +66,28 @@ def _configuration(context: Context, address: int, layout: str) -> _Configuratio
 
 def _shape(function: Function, configuration: _Configuration) -> Shape:
     cluster = configuration.cluster or (function.cluster if all(function.cluster) else None)
-    allows_large_clusters = function.allows_large_clusters or configuration.switches.get(_CLUSTER_SIZE_MODE) == _NON_PORTABLE
+    allows_large_clusters = (
+        function.allows_large_clusters or configuration.switches.get(_CLUSTER_SIZE_MODE) == _NON_PORTABLE
+    )
     if cluster and prod(cluster) > _PORTABLE_CLUSTER and not allows_large_clusters:
-        raise CudaError(Code.InvalidClusterSize, f"a cluster of over {_PORTABLE_CLUSTER} CTAs must be allowed first")
-    if configuration.shared > function.most_dynamic_shared and configuration.switches.get(_SHARED_MODE) != _NON_PORTABLE:
+        raise CudaError(
+            Code.InvalidClusterSize, f"a cluster of over {_PORTABLE_CLUSTER} CTAs must be allowed first"
+        )
+    if (
+        configuration.shared > function.most_dynamic_shared
+        and configuration.switches.get(_SHARED_MODE) != _NON_PORTABLE
+    ):
         reason = f"the kernel is allowed {function.most_dynamic_shared:,} bytes of dynamic shared memory"
         raise CudaError(Code.InvalidValue, reason)
     try:
-        return shape_of(function.kernel, configuration.grid, configuration.block, cluster, configuration.shared)
+        return shape_of(
+            function.kernel, configuration.grid, configuration.block, cluster, configuration.shared
+        )
     except UsageError as error:
         reason = error.diagnostics[0].message
-        raise CudaError(Code.InvalidClusterSize if "cluster" in reason else Code.InvalidConfiguration, reason) from None
+        raise CudaError(
+            Code.InvalidClusterSize if "cluster" in reason else Code.InvalidConfiguration, reason
+        ) from None
 
 
 def _parameters(context: Context, function: Function, pointers: int, extra: int) -> Array:
@@ -93,7 +103,9 @@ def _parameters(context: Context, function: Function, pointers: int, extra: int)
         size = min(layout.parameter_bytes, client.get(given.get(_BUFFER_SIZE, 0), "Q")[0])
         data[:size] = client.read(given.get(_BUFFER, 0), size)
         return data
-    for variable, pointer in zip(layout.parameters, client.get(pointers, f"{len(layout.parameters)}Q"), strict=True):
+    for variable, pointer in zip(
+        layout.parameters, client.get(pointers, f"{len(layout.parameters)}Q"), strict=True
+    ):
         data[layout.parameter_starts[variable] :][: variable.size] = client.read(pointer, variable.size)
     return data
 
@@ -132,7 +144,9 @@ def _run(context: Context, work: Work, queue: Queue) -> None:
         context.flush_output()
 
 
-def _launch(context: Context, handle: int, configuration: _Configuration, pointers: int, extra: int = 0) -> None:
+def _launch(
+    context: Context, handle: int, configuration: _Configuration, pointers: int, extra: int = 0
+) -> None:
     function = function_at(context, handle)
     stream = context.stream(configuration.stream)
     shape = _shape(function, configuration)
@@ -146,14 +160,42 @@ def _launch(context: Context, handle: int, configuration: _Configuration, pointe
 
 @serves("cudaLaunchKernel", "__cudaLaunchKernel", is_cooperative=False)
 @serves("cudaLaunchCooperativeKernel", is_cooperative=True)
-def _launch_by_runtime(context: Context, function: int, grid: Dim3, block: Dim3, pointers: int, shared: int, stream: int, *, is_cooperative: bool) -> None:
-    _launch(context, function, _Configuration(grid, block, shared, stream, None, {_COOPERATIVE: is_cooperative}), pointers)
+def _launch_by_runtime(
+    context: Context,
+    function: int,
+    grid: Dim3,
+    block: Dim3,
+    pointers: int,
+    shared: int,
+    stream: int,
+    *,
+    is_cooperative: bool,
+) -> None:
+    _launch(
+        context,
+        function,
+        _Configuration(grid, block, shared, stream, None, {_COOPERATIVE: is_cooperative}),
+        pointers,
+    )
 
 
 @serves("cuLaunchKernel", is_cooperative=False)
 @serves("cuLaunchCooperativeKernel", extra=0, is_cooperative=True)
 def _launch_by_driver(
-    context: Context, function: int, grid_x: UInt32, grid_y: UInt32, grid_z: UInt32, x: UInt32, y: UInt32, z: UInt32, shared: UInt32, stream: int, pointers: int, extra: int, *, is_cooperative: bool
+    context: Context,
+    function: int,
+    grid_x: UInt32,
+    grid_y: UInt32,
+    grid_z: UInt32,
+    x: UInt32,
+    y: UInt32,
+    z: UInt32,
+    shared: UInt32,
+    stream: int,
+    pointers: int,
+    extra: int,
+    *,
+    is_cooperative: bool,
 ) -> None:
     configuration = _Configuration(Dim3(grid_x, grid_y, grid_z), Dim3(x, y, z), shared, stream)
     configuration.switches[_COOPERATIVE] = is_cooperative
@@ -167,7 +209,9 @@ _OF_DRIVER = "7I2QI"
 
 @serves("cudaLaunchKernelExC", extra=0, layout=_OF_RUNTIME)
 @serves("cuLaunchKernelEx", layout=_OF_DRIVER)
-def _launch_with_attributes(context: Context, configuration: int, function: int, pointers: int, extra: int, *, layout: str) -> None:
+def _launch_with_attributes(
+    context: Context, configuration: int, function: int, pointers: int, extra: int, *, layout: str
+) -> None:
     _launch(context, function, _configuration(context, configuration, layout), pointers, extra)
 
 
@@ -180,14 +224,18 @@ def _resident_ctas(context: Context, function: Function, threads: int, shared: i
     return resident_ctas(context.chip, threads, function.kernel.layout.shared_bytes(shared))
 
 
-@serves("cudaOccupancyMaxActiveBlocksPerMultiprocessor", "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags")
+@serves(
+    "cudaOccupancyMaxActiveBlocksPerMultiprocessor", "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags"
+)
 @serves("cuOccupancyMaxActiveBlocksPerMultiprocessor", "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags")
 def _occupancy(context: Context, result: int, function: int, threads: Int32, shared: int) -> None:
     context.client.put(result, "i", _resident_ctas(context, function_at(context, function), threads, shared))
 
 
 @serves("cuOccupancyMaxPotentialBlockSize", "cuOccupancyMaxPotentialBlockSizeWithFlags")
-def _best_block(context: Context, grid: int, block: int, function: int, shared_for: int, shared: int, most: Int32) -> None:
+def _best_block(
+    context: Context, grid: int, block: int, function: int, shared_for: int, shared: int, most: Int32
+) -> None:
     found = function_at(context, function)
     choices = []
     for threads in range(min(most or found.most_threads, found.most_threads), 0, -32):
@@ -200,15 +248,21 @@ def _best_block(context: Context, grid: int, block: int, function: int, shared_f
 
 @serves("cudaOccupancyMaxActiveClusters", layout=_OF_RUNTIME)
 @serves("cuOccupancyMaxActiveClusters", layout=_OF_DRIVER)
-def _resident_clusters(context: Context, result: int, function: int, configuration: int, *, layout: str) -> None:
+def _resident_clusters(
+    context: Context, result: int, function: int, configuration: int, *, layout: str
+) -> None:
     found = function_at(context, function)
     given = _configuration(context, configuration, layout)
     each = _resident_ctas(context, found, prod(given.block), given.shared)
-    context.client.put(result, "i", each * context.chip.multiprocessors // max(1, prod(given.cluster or found.cluster)))
+    context.client.put(
+        result, "i", each * context.chip.multiprocessors // max(1, prod(given.cluster or found.cluster))
+    )
 
 
 @serves("cudaOccupancyMaxPotentialClusterSize", "cuOccupancyMaxPotentialClusterSize")
 def _largest_cluster(context: Context, result: int, function: int) -> None:
     found = function_at(context, function)
-    most = context.chip.cluster if found.allows_large_clusters else min(_PORTABLE_CLUSTER, context.chip.cluster)
+    most = (
+        context.chip.cluster if found.allows_large_clusters else min(_PORTABLE_CLUSTER, context.chip.cluster)
+    )
     context.client.put(result, "i", prod(found.cluster) or most)

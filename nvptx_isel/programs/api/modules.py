@@ -32,7 +32,9 @@ def _image(context: Context, address: int) -> bytes:
 def _registered_library(context: Context, wrapper: int) -> Library:
     if wrapper not in context.registered:
         name = file_at(context.client.pid, wrapper) or context.program
-        context.registered[wrapper] = Library(_image(context, wrapper), name, context.target, context.gpu.memory)
+        context.registered[wrapper] = Library(
+            _image(context, wrapper), name, context.target, context.gpu.memory
+        )
     return context.registered[wrapper]
 
 
@@ -109,7 +111,13 @@ def _load(context: Context, result: int, image: bytes, name: str) -> None:
     context.give(result, library)
 
 
-@serves("cuModuleLoadData", "cuModuleLoadDataEx", "cuModuleLoadFatBinary", "cuLibraryLoadData", "cudaLibraryLoadData")
+@serves(
+    "cuModuleLoadData",
+    "cuModuleLoadDataEx",
+    "cuModuleLoadFatBinary",
+    "cuLibraryLoadData",
+    "cudaLibraryLoadData",
+)
 def _load_data(context: Context, result: int, image: int) -> None:
     _load(context, result, _image(context, image), context.program)
 

@@ -139,7 +139,9 @@ def _end_capture(context: Context, stream: int, result: int) -> None:
 
 @serves("cudaStreamIsCapturing", "cuStreamIsCapturing", number=0, graph=0, dependencies=0)
 @serves("cudaStreamGetCaptureInfo", "cuStreamGetCaptureInfo_v3")
-def _capture_status(context: Context, stream: int, status: int, number: int, graph: int, dependencies: int) -> None:
+def _capture_status(
+    context: Context, stream: int, status: int, number: int, graph: int, dependencies: int
+) -> None:
     capture = context.stream(stream).capture
     context.client.put(status, "i", 1 + capture.is_invalid if capture else 0)
     if capture and dependencies:

@@ -41,7 +41,9 @@ def serves(*names: str, needs_the_device: bool = True, **fixed: object) -> Calla
 
     def enter(handler: Handler) -> Handler:
         own = list(inspect.signature(handler).parameters.values())[1:]
-        parameters = {one.name: one.annotation for one in own if one.name not in fixed and one.kind != one.KEYWORD_ONLY}
+        parameters = {
+            one.name: one.annotation for one in own if one.name not in fixed and one.kind != one.KEYWORD_ONLY
+        }
         ENTRIES.update(dict.fromkeys(names, Entry(handler, parameters, fixed, needs_the_device)))
         return handler
 
@@ -66,4 +68,6 @@ def without_stream_suffix(name: str) -> str:
 
 def lacking(context: Context, what: str) -> CompileError:
     advice = "docs/reference/cuda.md lists the entry points that run"
-    return CompileError(about_file(context.program, "run-unsupported", f"the emulator does not have {what}", help=[advice]))
+    return CompileError(
+        about_file(context.program, "run-unsupported", f"the emulator does not have {what}", help=[advice])
+    )

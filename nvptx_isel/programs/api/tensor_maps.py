@@ -16,7 +16,15 @@ from .table import Int32, UInt32, serves
 
 _TYPES = 0, 1, 2, 3, 4, 5, 6, 7, 9, 10, 8, 11, 12, 13, 14, 15
 """For each `CUtensorMapDataType`, its place in `ELEMENTS`."""
-_SWIZZLES = (0, "16B"), (32, "16B"), (64, "16B"), (128, "16B"), (128, "32B"), (128, "32B_flip_8B"), (128, "64B")
+_SWIZZLES = (
+    (0, "16B"),
+    (32, "16B"),
+    (64, "16B"),
+    (128, "16B"),
+    (128, "32B"),
+    (128, "32B_flip_8B"),
+    (128, "64B"),
+)
 _PROMOTIONS = 0, 64, 128, 256
 _FILLS = "zero", "nan"
 _MOST_RANK = 5
@@ -71,7 +79,9 @@ class _DriverMap(TensorMap):
 def _encoding(context: Context, result: int, tensor: _Tensor) -> Iterator[_DriverMap]:
     """The block gives the map its box."""
     if not 1 <= tensor.rank <= _MOST_RANK or result % 64:
-        raise CudaError(Code.InvalidValue, "a tensor map needs a rank of 1 to 5, and an alignment of 64 bytes")
+        raise CudaError(
+            Code.InvalidValue, "a tensor map needs a rank of 1 to 5, and an alignment of 64 bytes"
+        )
     try:
         described = _DriverMap(context, tensor)
         yield described
@@ -80,13 +90,27 @@ def _encoding(context: Context, result: int, tensor: _Tensor) -> Iterator[_Drive
     except IndexError:
         raise CudaError(Code.InvalidValue, "an enumeration has no such value") from None
     if tensor.address % described.alignment:
-        raise CudaError(Code.InvalidValue, f"the tensor's address must be a multiple of {described.alignment}")
+        raise CudaError(
+            Code.InvalidValue, f"the tensor's address must be a multiple of {described.alignment}"
+        )
     context.client.write(result, described.encode(tensor.address))
 
 
 @serves("cuTensorMapEncodeTiled")
 def _encode_tiled(
-    context: Context, result: int, type_: UInt32, rank: UInt32, address: int, sizes: int, strides: int, box: int, steps: int, interleave: UInt32, swizzle: UInt32, promotion: UInt32, fill: UInt32
+    context: Context,
+    result: int,
+    type_: UInt32,
+    rank: UInt32,
+    address: int,
+    sizes: int,
+    strides: int,
+    box: int,
+    steps: int,
+    interleave: UInt32,
+    swizzle: UInt32,
+    promotion: UInt32,
+    fill: UInt32,
 ) -> None:
     tensor = _Tensor(type_, rank, address, sizes, strides, steps, interleave, swizzle, promotion, fill)
     with _encoding(context, result, tensor) as described:
@@ -95,7 +119,22 @@ def _encode_tiled(
 
 @serves("cuTensorMapEncodeIm2col")
 def _encode_im2col(
-    context: Context, result: int, type_: UInt32, rank: UInt32, address: int, sizes: int, strides: int, lower: int, upper: int, channels: UInt32, pixels: UInt32, steps: int, interleave: UInt32, swizzle: UInt32, promotion: UInt32, fill: UInt32
+    context: Context,
+    result: int,
+    type_: UInt32,
+    rank: UInt32,
+    address: int,
+    sizes: int,
+    strides: int,
+    lower: int,
+    upper: int,
+    channels: UInt32,
+    pixels: UInt32,
+    steps: int,
+    interleave: UInt32,
+    swizzle: UInt32,
+    promotion: UInt32,
+    fill: UInt32,
 ) -> None:
     tensor = _Tensor(type_, rank, address, sizes, strides, steps, interleave, swizzle, promotion, fill)
     with _encoding(context, result, tensor) as described:
@@ -105,7 +144,23 @@ def _encode_im2col(
 
 @serves("cuTensorMapEncodeIm2colWide")
 def _encode_wide(
-    context: Context, result: int, type_: UInt32, rank: UInt32, address: int, sizes: int, strides: int, lower: Int32, upper: Int32, channels: UInt32, pixels: UInt32, steps: int, interleave: UInt32, mode: UInt32, swizzle: UInt32, promotion: UInt32, fill: UInt32
+    context: Context,
+    result: int,
+    type_: UInt32,
+    rank: UInt32,
+    address: int,
+    sizes: int,
+    strides: int,
+    lower: Int32,
+    upper: Int32,
+    channels: UInt32,
+    pixels: UInt32,
+    steps: int,
+    interleave: UInt32,
+    mode: UInt32,
+    swizzle: UInt32,
+    promotion: UInt32,
+    fill: UInt32,
 ) -> None:
     tensor = _Tensor(type_, rank, address, sizes, strides, steps, interleave, swizzle, promotion, fill)
     with _encoding(context, result, tensor) as described:

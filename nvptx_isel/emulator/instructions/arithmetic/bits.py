@@ -63,7 +63,9 @@ def _is_zero(op: Lanewise, a: int, b: int, c: int) -> int:
 def _looked_up(op: _Tabled, a: int, b: int, c: int) -> int:
     value = 0
     for row in unrolled(8):
-        value |= (a if row & 4 else ~a) & (b if row & 2 else ~b) & (c if row & 1 else ~c) & -(op.table >> row & 1)
+        value |= (
+            (a if row & 4 else ~a) & (b if row & 2 else ~b) & (c if row & 1 else ~c) & -(op.table >> row & 1)
+        )
     return value
 
 
@@ -93,7 +95,9 @@ def _funnel_right(op: _Limited, a: int, b: int, c: int) -> int:
 def _extracted(op: Lanewise, a: int, b: int, c: int) -> int:
     length = c & 0xFF
     field = shifted_right(op, a, b & 0xFF, 0) & _ones(length)
-    is_negative = op.sign != 0 and length > 0 and unsigned_shift(field, min(length, op.bits) - 1 & 63) & 1 != 0
+    is_negative = (
+        op.sign != 0 and length > 0 and unsigned_shift(field, min(length, op.bits) - 1 & 63) & 1 != 0
+    )
     return field | ~_ones(length) if is_negative else field
 
 
@@ -215,7 +219,9 @@ def _extract(reader: Reader) -> None:
 def _insert(reader: Reader) -> None:
     type_ = reader.need(*BITS[1:])
     reader.count(5)
-    field = reader.computed(permuted, 16, reader.value(3, "u32"), reader.value(4, "u32"), constant_operand(0x40))
+    field = reader.computed(
+        permuted, 16, reader.value(3, "u32"), reader.value(4, "u32"), constant_operand(0x40)
+    )
     reader.compute(_inserted, reader.result(0, type_), reader.value(1, type_), reader.value(2, type_), field)
 
 
@@ -224,7 +230,9 @@ def _find(reader: Reader) -> None:
     reader.count(2)
     as_shift = constant_operand(1) if reader.has("shiftamt") else ZERO
     result = reader.result(0, "u32")
-    reader.compute(_highest_bit, result, reader.value(1, type_), as_shift, bits=TYPE_BITS[type_], sign=sign_of(type_))
+    reader.compute(
+        _highest_bit, result, reader.value(1, type_), as_shift, bits=TYPE_BITS[type_], sign=sign_of(type_)
+    )
 
 
 def _find_nth(reader: Reader) -> None:

@@ -15,7 +15,14 @@ LESS = 1
 EQUAL = 2
 GREATER = 4
 _UNORDERED = 8
-ORDERED = {"lt": LESS, "eq": EQUAL, "gt": GREATER, "le": LESS | EQUAL, "ge": GREATER | EQUAL, "ne": LESS | GREATER}
+ORDERED = {
+    "lt": LESS,
+    "eq": EQUAL,
+    "gt": GREATER,
+    "le": LESS | EQUAL,
+    "ge": GREATER | EQUAL,
+    "ne": LESS | GREATER,
+}
 """Each test has a bit for each outcome that makes it true."""
 _OF_INTEGERS = ORDERED | {"lo": LESS, "ls": LESS | EQUAL, "hi": GREATER, "hs": GREATER | EQUAL}
 _OF_FLOATS = {
@@ -77,7 +84,9 @@ class _Comparison:
         reader = self._reader
         elements: list[Any] = [self._sources]
         if self.type.endswith("x2"):
-            elements.append([reader.computed(shifted_right, 16, one, constant_operand(16)) for one in self._sources])
+            elements.append(
+                [reader.computed(shifted_right, 16, one, constant_operand(16)) for one in self._sources]
+            )
         return [reader.computed(self._operation, 1, *sources, **self._fields) for sources in elements]
 
     def joined(self, truths: list[Virtual]) -> list[Virtual]:

@@ -15,7 +15,9 @@ from .bits import mirrored, permuted
 from .floats import FloatOp, clamped, read_clamp, scalar
 
 _INTEGERS = [f"{kind}{bits}" for kind in "su" for bits in (8, 16, 32, 64)]
-_FLOATS = [name for name in TYPE_BITS if scalar(name) in [*FORMATS, "s2f6"] and name not in ("f32x2", "e4m3", "e5m2")]
+_FLOATS = [
+    name for name in TYPE_BITS if scalar(name) in [*FORMATS, "s2f6"] and name not in ("f32x2", "e4m3", "e5m2")
+]
 _NARROW = {"u2": 2, "s2": 2, "u4": 4, "s4": 4, "u8": 8, "s8": 8, "u16": 16, "s16": 16}
 _MODES = {**ROUNDINGS, "rna": Rounding.AWAY, "rs": Rounding.STOCHASTIC}
 _TO_WHOLE = {f"{name}i": rounding for name, rounding in ROUNDINGS.items()}
@@ -57,7 +59,9 @@ def _saturated(op: _Resize, a: int, b: int, c: int) -> int:
 @lanewise()
 def _packed_pair(op: _Resize, a: int, b: int, c: int) -> int:
     mask = low_bits(op.result_bits)
-    return (c << op.result_bits | _saturated(op, a, 0, 0) & mask) << op.result_bits | _saturated(op, b, 0, 0) & mask
+    return (c << op.result_bits | _saturated(op, a, 0, 0) & mask) << op.result_bits | _saturated(
+        op, b, 0, 0
+    ) & mask
 
 
 @inlined
@@ -123,7 +127,9 @@ def _integer_to_float(op: _Convert, a: int, b: int, c: int) -> int:
         return _result_code(op, float(value), 0)
     high = float(value >> 32 if op.sign else unsigned_shift(value, 32)) * 2.0**32
     low = float(value & 0xFFFFFFFF)
-    return _result_code(op, double_sum(high, low, op.rounding) if op.form.bits == 64 else odd_sum(high, low, 0), 0)
+    return _result_code(
+        op, double_sum(high, low, op.rounding) if op.form.bits == 64 else odd_sum(high, low, 0), 0
+    )
 
 
 @lanewise()
@@ -151,7 +157,11 @@ def _convert(reader: Reader) -> None:
     whole = reader.take(*_TO_WHOLE)
     rounding = _TO_WHOLE[whole] if whole else _MODES.get(reader.take(*_MODES), Rounding.NEAREST)
     flushes = reader.has("ftz")
-    fields: dict[str, Any] = {"rounding": rounding, "flushes": flushes and source == "f32", "clamp": read_clamp(reader)}
+    fields: dict[str, Any] = {
+        "rounding": rounding,
+        "flushes": flushes and source == "f32",
+        "clamp": read_clamp(reader),
+    }
     if scalar(source) in FORMATS:
         fields["source"] = FORMATS[scalar(source)]
     if scalar(type_) in FORMATS:
@@ -170,7 +180,9 @@ def _convert(reader: Reader) -> None:
     elif is_packed or rounding == Rounding.STOCHASTIC:
         raise unsupported("this form of cvt")
     else:
-        operation = _integer_to_float if source in _INTEGERS else _float_to_whole_float if whole else _float_to_float
+        operation = (
+            _integer_to_float if source in _INTEGERS else _float_to_whole_float if whole else _float_to_float
+        )
         reader.simple(operation, type_, source, **fields)
 
 
@@ -190,7 +202,9 @@ def _convert_several(reader: Reader, type_: str, source: str, fields: dict[str, 
         fields["scale_direction"] = 1 if type_ == "bf16x2" else -1
         position += 1
     reader.count(position)
-    operation: Operation = _float_to_fixed if type_ == "s2f6x2" else _fixed_to_float if source == "s2f6x2" else _float_to_float
+    operation: Operation = (
+        _float_to_fixed if type_ == "s2f6x2" else _fixed_to_float if source == "s2f6x2" else _float_to_float
+    )
     elements = list(zip(values, randoms, scales, strict=True))
     reader.pack(operation, reader.result(0, type_), TYPE_BITS[type_] // count, elements, **fields)
 

@@ -27,7 +27,17 @@ from ...numbers.arithmetic import (
     extreme,
     odd_sum,
 )
-from ...numbers.formats import FORMATS, ROUNDINGS, Format, Rounding, decode, decode_narrow, encode, flushed, is_nan
+from ...numbers.formats import (
+    FORMATS,
+    ROUNDINGS,
+    Format,
+    Rounding,
+    decode,
+    decode_narrow,
+    encode,
+    flushed,
+    is_nan,
+)
 from ..decoding.lanewise import Lanewise, Operation, Spread, lanewise
 from ..decoding.reader import Decoder, Reader
 
@@ -169,7 +179,9 @@ def _narrow_function(op: FloatOp, a: int, b: int, c: int) -> int:
         value = exp2(x)
     elif function in (Function.DIV, Function.QUICK_DIV):
         y = _operand(op, op.form, b)
-        value = x * copysign(0.0, y) if function == Function.QUICK_DIV and 2.0**126 < abs(y) < 2.0**128 else x / y
+        value = (
+            x * copysign(0.0, y) if function == Function.QUICK_DIV and 2.0**126 < abs(y) < 2.0**128 else x / y
+        )
     elif function == Function.RCP:
         value = 1.0 / x
     elif function == Function.SQRT:
@@ -239,7 +251,14 @@ def _extreme_of(op: _Extreme, a: int, b: int, c: int) -> int:
     return code | (a ^ b) & form.sign if op.xors_signs and not is_nan(form, code) else code
 
 
-_CLASSES = {"finite": 0b0011, "infinite": 0b0100, "number": 0b0111, "notanumber": 0b1000, "normal": 0b0010, "subnormal": 0b0001}
+_CLASSES = {
+    "finite": 0b0011,
+    "infinite": 0b0100,
+    "number": 0b0111,
+    "notanumber": 0b1000,
+    "normal": 0b0010,
+    "subnormal": 0b0001,
+}
 """With a bit each for subnormal, normal or zero, infinite, and NaN."""
 
 
@@ -277,12 +296,18 @@ def _emit(reader: Reader, operation: Operation, type_: str, count: int, **fields
 def _calculate(reader: Reader, function: Function, type_: str, count: int) -> None:
     rounding = ROUNDINGS.get(reader.take(*ROUNDINGS), Rounding.NEAREST)
     modifiers = {"rounding": rounding, "flushes": reader.has("ftz"), "clamp": read_clamp(reader)}
-    narrow = reader.take("f16", "bf16") if type_ == "f32" and function in (Function.ADD, Function.SUB, Function.FMA) else ""
+    narrow = (
+        reader.take("f16", "bf16")
+        if type_ == "f32" and function in (Function.ADD, Function.SUB, Function.FMA)
+        else ""
+    )
     if function == Function.FMA and scalar(type_) in ("f16", "bf16"):
         modifiers["zeroes_out_of_bounds"] = reader.has("oob")
     if narrow:
         forms = {"form": FORMATS[type_], "source": FORMATS[narrow]}
-        reader.simple(_sum_or_product, type_, *[narrow] * (count - 1), type_, function=function, **forms, **modifiers)
+        reader.simple(
+            _sum_or_product, type_, *[narrow] * (count - 1), type_, function=function, **forms, **modifiers
+        )
     elif scalar(type_) == "f32" and function in _ON_SINGLES and not any(modifiers.values()):
         _emit(reader, _ON_SINGLES[function], type_, count)
     elif type_ == "f64":
@@ -341,7 +366,10 @@ def _test(reader: Reader) -> None:
 DECODERS: dict[str, Decoder] = {
     **{name: partial(_arithmetic, Function[name.upper()], 2) for name in ("add", "sub", "mul")},
     **dict.fromkeys(["fma", "mad"], partial(_arithmetic, Function.FMA, 3)),
-    **{name: partial(_of_one, Function[name.upper()]) for name in "rcp sqrt rsqrt sin cos lg2 ex2 tanh".split()},
+    **{
+        name: partial(_of_one, Function[name.upper()])
+        for name in ["rcp", "sqrt", "rsqrt", "sin", "cos", "lg2", "ex2", "tanh"]
+    },
     **dict.fromkeys(["min", "max"], _extreme),
     "abs": partial(_sign, Function.ADD),
     "neg": partial(_sign, Function.SUB),

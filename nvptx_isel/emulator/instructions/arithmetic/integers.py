@@ -4,7 +4,13 @@ from functools import partial
 
 from ...machine.state import Warp
 from ...native import handler, inlined
-from ...native.primitives import is_below, unsigned_high_product, unsigned_quotient, unsigned_shift, words_equal_to
+from ...native.primitives import (
+    is_below,
+    unsigned_high_product,
+    unsigned_quotient,
+    unsigned_shift,
+    words_equal_to,
+)
 from ...numbers.packing import extended, low_bits
 from ..decoding.lanewise import Lanewise, Operation, Spread, added, compute, copied, exclusive_or, lanewise
 from ..decoding.reader import TYPE_BITS, Decoder, Reader, sign_of
@@ -110,7 +116,9 @@ class _Dot(Lanewise):
 def _dot_product(op: _Dot, a: int, b: int, c: int) -> int:
     for index in range(32 // op.bits):
         byte = unsigned_shift(b, 8 * (op.first_byte + index)) & 0xFF
-        c += extended(unsigned_shift(a, op.bits * index) & low_bits(op.bits), op.sign) * extended(byte, op.byte_sign)
+        c += extended(unsigned_shift(a, op.bits * index) & low_bits(op.bits), op.sign) * extended(
+            byte, op.byte_sign
+        )
     return c
 
 
@@ -147,7 +155,9 @@ def _add(reader: Reader) -> None:
     elif type_ == "s32" and reader.has("sat"):
         reader.count(3)
         terms = [ZERO, reader.value(2, type_)] if is_difference else [reader.value(2, type_), ZERO]
-        reader.compute(_saturated_sum, reader.result(0, type_), reader.value(1, type_), *terms, **_facts(type_))
+        reader.compute(
+            _saturated_sum, reader.result(0, type_), reader.value(1, type_), *terms, **_facts(type_)
+        )
     else:
         _binary(reader, _subtracted if is_difference else added, type_)
 
@@ -173,13 +183,17 @@ def _multiply(reader: Reader) -> None:
     if has_carry:
         _add_with_carry(reader, type_, product, addend, False)
     else:
-        reader.compute(_saturated_sum if saturates else added, reader.result(0, wide), product, addend, **_facts(wide))
+        reader.compute(
+            _saturated_sum if saturates else added, reader.result(0, wide), product, addend, **_facts(wide)
+        )
 
 
 def _division(operation: Operation, reader: Reader) -> None:
     type_ = reader.need(*INTEGERS)
     reader.count(3)
-    step = reader.compute(operation, reader.result(0, type_), reader.value(1, type_), reader.value(2, type_), **_facts(type_))
+    step = reader.compute(
+        operation, reader.result(0, type_), reader.value(1, type_), reader.value(2, type_), **_facts(type_)
+    )
     step.handler = _divide
 
 

@@ -85,10 +85,14 @@ def _move(reader: Reader) -> None:
             _move_part(reader, result, index * result_bits, result_bits, sources, source_bits)
 
 
-def _move_part(reader: Reader, result: Virtual, first: int, bits: int, sources: list[Operand], source_bits: int) -> None:
+def _move_part(
+    reader: Reader, result: Virtual, first: int, bits: int, sources: list[Operand], source_bits: int
+) -> None:
     position, shift = divmod(first, source_bits)
     if bits <= source_bits:
-        reader.compute(shifted_right, result, sources[position], constant_operand(shift), mask=(1 << bits) - 1)
+        reader.compute(
+            shifted_right, result, sources[position], constant_operand(shift), mask=(1 << bits) - 1
+        )
     else:
         parts = sources[position : position + bits // source_bits]
         reader.pack(copied, result, source_bits, [[(part, 0, source_bits)] for part in parts])

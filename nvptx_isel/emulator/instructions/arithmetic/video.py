@@ -162,7 +162,9 @@ def _mad(reader: Reader) -> None:
     sources = _one_part_each(reader, fields)
     fields["negates_product"] = _split(reader, 1)[0] != _split(reader, 2)[0]
     fields["negates_c"], third, _, _ = _split(reader, 3)
-    fields["d_is_signed"] = any(fields[name] for name in ("a_is_signed", "b_is_signed", "negates_product", "negates_c"))
+    fields["d_is_signed"] = any(
+        fields[name] for name in ("a_is_signed", "b_is_signed", "negates_product", "negates_c")
+    )
     fields["adds_one"] = reader.has("po")
     fields["scale"] = int(reader.take("shr7", "shr15")[3:] or 0)
     reader.compute(_multiply_add, reader.result(0, "b32"), *sources, reader.source(third, "b32"), **fields)
@@ -173,7 +175,9 @@ def _packed(step: _Step, count: int, reader: Reader) -> None:
     reader.count(4)
     lower = "3210"[-count:]
     upper = "7654" if count == 4 else "32"
-    (_, result, _, mask), (_, a, _, a_parts), (_, b, _, b_parts) = (_split(reader, position) for position in range(3))
+    (_, result, _, mask), (_, a, _, a_parts), (_, b, _, b_parts) = (
+        _split(reader, position) for position in range(3)
+    )
     reader.compute(
         _on_all_parts,
         reader.targets(result, "b32")[0],
@@ -192,6 +196,10 @@ def _packed(step: _Step, count: int, reader: Reader) -> None:
 _IN_BOTH = _Step.ADD, _Step.SUB, _Step.ABSDIFF, _Step.MIN, _Step.MAX, _Step.SET
 DECODERS: dict[str, Decoder] = {
     **{f"v{step.name.lower()}": partial(_scalar, step) for step in (*_IN_BOTH, _Step.SHL, _Step.SHR)},
-    **{f"v{step.name.lower()}{count}": partial(_packed, step, count) for step in (*_IN_BOTH, _Step.AVRG) for count in (2, 4)},
+    **{
+        f"v{step.name.lower()}{count}": partial(_packed, step, count)
+        for step in (*_IN_BOTH, _Step.AVRG)
+        for count in (2, 4)
+    },
     "vmad": _mad,
 }

@@ -9,7 +9,7 @@ from ...machine.faults import lane_fault
 from ...machine.splits import add_split, go_to, set_aside
 from ...machine.state import Warp
 from ...native import Pointer, handler, native
-from ...native.primitives import copy_words, lowest_bit, words_equal_to, bits_of
+from ...native.primitives import bits_of, copy_words, lowest_bit, words_equal_to
 from ..decoding.reader import Decoder, Reader
 from ..decoding.steps import Step
 
@@ -59,7 +59,12 @@ def _branch_by_index(warp: Warp, op: Branch, lanes: int) -> None:
     while lanes:
         index = indexes[lowest_bit(lanes)]
         if not 0 <= index < op.count:
-            raise lane_fault(warp, lowest_bit(lanes), "run-bounds", f"this branch has {op.count} targets, and its index is {index}")
+            raise lane_fault(
+                warp,
+                lowest_bit(lanes),
+                "run-bounds",
+                f"this branch has {op.count} targets, and its index is {index}",
+            )
         alike = words_equal_to(indexes, index) & lanes
         add_split(warp, op.jumps[index], warp.frame, alike)
         lanes &= ~alike
@@ -100,7 +105,11 @@ def run_lap(warp: Warp, op: Lap, lanes: int) -> None:
         split = go_to(warp, op.next, warp.frame, lanes)
         split.polls = op.waits_for
         split.asleep_at = launch.changes
-    elif warp.spins > _SPINS_IN_A_TURN or warp.laps % _LAPS_IN_A_TURN == 0 or launch.instructions >= launch.turn_end:
+    elif (
+        warp.spins > _SPINS_IN_A_TURN
+        or warp.laps % _LAPS_IN_A_TURN == 0
+        or launch.instructions >= launch.turn_end
+    ):
         go_to(warp, op.next, warp.frame, lanes).polls = op.waits_for
         warp.cta.cluster.polls |= op.waits_for & Polls.GLOBAL if warp.spins > _SPINS_IN_A_TURN else 0
         warp.spins = 0
@@ -153,7 +162,13 @@ def _jump(reader: Reader) -> None:
         reader.emit(_branch, continues=False, targets=tuple(targets))
     else:
         reader.count(2)
-        reader.emit(_branch_by_index, continues=False, targets=tuple(targets), count=len(targets), index=reader.value(0, "u32"))
+        reader.emit(
+            _branch_by_index,
+            continues=False,
+            targets=tuple(targets),
+            count=len(targets),
+            index=reader.value(0, "u32"),
+        )
 
 
 def _end(reader: Reader) -> None:

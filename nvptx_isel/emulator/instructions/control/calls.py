@@ -91,7 +91,12 @@ def _routine_at(warp: Warp, lane: int, address: int) -> Routine:
     launch = warp.launch
     routine = launch.routines[number] if is_below(number, launch.routine_count) else None
     if not routine or address % CODE_SPACING:
-        raise lane_fault(warp, lane, "run-bounds", f"this calls the address {unsigned(address):#x}, where there is no function")
+        raise lane_fault(
+            warp,
+            lane,
+            "run-bounds",
+            f"this calls the address {unsigned(address):#x}, where there is no function",
+        )
     return routine
 
 
@@ -163,7 +168,9 @@ def _run_return(warp: Warp, op: _Return, lanes: int) -> None:
 
 
 @entry
-def read_for_the_driver(warp: Warp, lane: int, address: int, target: Pointer[U8], size: int, is_text: bool) -> int:
+def read_for_the_driver(
+    warp: Warp, lane: int, address: int, target: Pointer[U8], size: int, is_text: bool
+) -> int:
     """During a call of the driver: read some bytes as a lane sees them. Text ends at a 0. Gives the length."""
     call = reference(_Call, address_of(warp.op))
     cursor = open_for_lanes(temporary(Cursor), warp, call.anywhere, call.reading, 1 << lane)
@@ -219,7 +226,9 @@ def formal_slots(names: Names, declarations: list[Declaration]) -> list[Record]:
 def _argument(reader: Reader, text: str) -> Record:
     found = reader.find(text)
     is_slot = isinstance(found, list) or (found and found.space == Space.LOCAL)
-    return _slot(found if is_slot else reader.source(text, "f32" if text[:2] in ("0f", "0F") else "b64"), text)
+    return _slot(
+        found if is_slot else reader.source(text, "f32" if text[:2] in ("0f", "0F") else "b64"), text
+    )
 
 
 def _call(reader: Reader) -> None:
@@ -244,7 +253,9 @@ def _call(reader: Reader) -> None:
 def _return(reader: Reader) -> None:
     reader.take("uni")
     reader.count(0)
-    reader.emit(_run_return, continues=False, values=formal_slots(reader.names, reader.names.function.results))
+    reader.emit(
+        _run_return, continues=False, values=formal_slots(reader.names, reader.names.function.results)
+    )
 
 
 def _allocate(reader: Reader) -> None:

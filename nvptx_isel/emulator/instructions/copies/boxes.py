@@ -87,7 +87,9 @@ def read_descriptor(raw: int, descriptor: Descriptor) -> bool:
     """Gives whether the bytes are those of a map."""
     descriptor.element = -1
     for number in range(len(ELEMENTS)):
-        if TYPE_CODES[number] == get_field(raw, tensor_maps.TYPE, 0) and IS_TF32[number] == get_field(raw, tensor_maps.TF32, 0):
+        if TYPE_CODES[number] == get_field(raw, tensor_maps.TYPE, 0) and IS_TF32[number] == get_field(
+            raw, tensor_maps.TF32, 0
+        ):
             descriptor.element = number
     descriptor.rank = get_field(raw, tensor_maps.RANK, 0) + 1
     interleave = get_field(raw, tensor_maps.INTERLEAVE, 0)
@@ -99,7 +101,9 @@ def read_descriptor(raw: int, descriptor: Descriptor) -> bool:
     descriptor.bits = 8 * descriptor.interleave if interleave else _BITS[descriptor.element]
     descriptor.payload = _PAYLOADS[descriptor.element]
     descriptor.mode = Mode.IM2COL + wide if get_field(raw, tensor_maps.IM2COL, 0) else Mode.TILE
-    descriptor.swizzle = 96 if get_field(raw, tensor_maps.SWIZZLE_96, 0) else SWIZZLES[get_field(raw, tensor_maps.SWIZZLE, 0)]
+    descriptor.swizzle = (
+        96 if get_field(raw, tensor_maps.SWIZZLE_96, 0) else SWIZZLES[get_field(raw, tensor_maps.SWIZZLE, 0)]
+    )
     descriptor.atom = get_field(raw, tensor_maps.ATOM, 0)
     descriptor.fills_nan = get_field(raw, tensor_maps.FILLS_NAN, 0) != 0
     descriptor.pixels = get_field(raw, tensor_maps.PIXELS, 0) + 1
@@ -113,8 +117,12 @@ def read_descriptor(raw: int, descriptor: Descriptor) -> bool:
             descriptor.strides[axis] = low << 4 | get_field(raw, tensor_maps.STRIDE_TOP, axis - 1) << 36
     bits = CORNER_BITS[descriptor.rank] if descriptor.mode == Mode.IM2COL else 16
     for axis in range(1, walked_axes(descriptor) + 1):
-        descriptor.lower[axis] = extended(get_field(raw, (tensor_maps.LOWER_CORNER, bits), axis - 1), 1 << bits - 1)
-        descriptor.upper[axis] = extended(get_field(raw, (tensor_maps.UPPER_CORNER, bits), axis - 1), 1 << bits - 1)
+        descriptor.lower[axis] = extended(
+            get_field(raw, (tensor_maps.LOWER_CORNER, bits), axis - 1), 1 << bits - 1
+        )
+        descriptor.upper[axis] = extended(
+            get_field(raw, (tensor_maps.UPPER_CORNER, bits), axis - 1), 1 << bits - 1
+        )
     return True
 
 
@@ -168,7 +176,9 @@ def row_address(box: Box, row: int) -> int:
         elif axis <= walked_axes(descriptor):
             beyond = carry - (last_position(descriptor, axis) - position) // step - 1
             period = (last_position(descriptor, axis) - descriptor.lower[axis]) // step + 1
-            position = position + carry * step if beyond < 0 else descriptor.lower[axis] + beyond % period * step
+            position = (
+                position + carry * step if beyond < 0 else descriptor.lower[axis] + beyond % period * step
+            )
             position += box.offsets[axis]
             carry = 0 if beyond < 0 else beyond // period + 1
         elif axis == descriptor.rank - 1:

@@ -43,9 +43,16 @@ class _BulkCopy(Copy):
 def _fetch(warp: Warp, op: _BulkCopy, lane: int, payload: Payload, key: int) -> None:
     size = warp.value(op.size, lane) & 0xFFFFFFFF
     if size % CHUNK:
-        raise lane_fault(warp, lane, "run-misaligned", f"the size of a bulk copy must be a multiple of 16 bytes, and is {size}")
+        raise lane_fault(
+            warp,
+            lane,
+            "run-misaligned",
+            f"the size of a bulk copy must be a multiple of 16 bytes, and is {size}",
+        )
     if size > warp.launch.shared_end:
-        raise lane_fault(warp, lane, "run-bounds", f"this copies {size} bytes, which is more than the CTA's shared memory")
+        raise lane_fault(
+            warp, lane, "run-bounds", f"this copies {size} bytes, which is more than the CTA's shared memory"
+        )
     new_payload(warp, payload, size)
     payload.source_key = key
     source = address_in(warp, op.source, lane)
@@ -80,7 +87,15 @@ def _run_to_global(warp: Warp, op: _BulkCopy, lanes: int) -> None:
             payload.counted = 0
             for offset in range(payload.row_bytes):
                 size = mask >> offset % CHUNK & 1
-                deliver(cursor, lane, target + offset, size, None, payload.data + offset, payload.unwritten + offset)
+                deliver(
+                    cursor,
+                    lane,
+                    target + offset,
+                    size,
+                    None,
+                    payload.data + offset,
+                    payload.unwritten + offset,
+                )
                 payload.counted += size
         else:
             deliver(cursor, lane, target, payload.row_bytes, op.reduction, payload.data, payload.unwritten)

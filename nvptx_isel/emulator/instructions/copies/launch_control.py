@@ -55,4 +55,7 @@ def _query(reader: Reader) -> None:
         reader.compute(shifted_right, result, halves[position // 2], constant_operand(32 * (position % 2)))
 
 
-DECODERS: dict[str, Decoder] = {"clusterlaunchcontrol.try_cancel": _try_cancel, "clusterlaunchcontrol.query_cancel": _query}
+DECODERS: dict[str, Decoder] = {
+    "clusterlaunchcontrol.try_cancel": _try_cancel,
+    "clusterlaunchcontrol.query_cancel": _query,
+}

@@ -5,7 +5,17 @@ from typing import NamedTuple
 from ...base import tensor_maps
 from ...base.addresses import Space
 from ...base.faults import malformed
-from ...base.tensor_maps import ATOMS, ELEMENTS, INTERLEAVES, IS_TF32, MAP_BYTES, SWIZZLES, TYPE_CODES, USED_BYTES, Field
+from ...base.tensor_maps import (
+    ATOMS,
+    ELEMENTS,
+    INTERLEAVES,
+    IS_TF32,
+    MAP_BYTES,
+    SWIZZLES,
+    TYPE_CODES,
+    USED_BYTES,
+    Field,
+)
 from ...checks.accesses import SCOPES
 from ...checks.clocks import ClockKind
 from ...machine.cursors import Cursor, address_in, check_alignment, open_jointly, read_bytes, write_bytes
@@ -82,12 +92,30 @@ def _run_replace(warp: Warp, op: _Replace, lanes: int) -> None:
         is_stride = op.first_bit == tensor_maps.STRIDE[0]
         if not op.least <= value <= op.most or (is_stride and value % CHUNK):
             steps = ", in steps of 16" if is_stride else ""
-            raise wrong_map(warp, lane, f"a tensor map's .{op.word} is from {op.least} to {op.most}{steps}, and is given {value}")
+            raise wrong_map(
+                warp,
+                lane,
+                f"a tensor map's .{op.word} is from {op.least} to {op.most}{steps}, and is given {value}",
+            )
         address = address_in(warp, op.target, lane)
         check_alignment(warp, lane, op.target.space, address, CHUNK, "a tensor map")
-        read_bytes(open_jointly(temporary(Cursor), warp, op.target, op.reading, 1 << lane), lane, address, USED_BYTES, raw, unwritten)
+        read_bytes(
+            open_jointly(temporary(Cursor), warp, op.target, op.reading, 1 << lane),
+            lane,
+            address,
+            USED_BYTES,
+            raw,
+            unwritten,
+        )
         _put(raw, op, value)
-        write_bytes(open_jointly(temporary(Cursor), warp, op.target, op.writing, 1 << lane), lane, address, USED_BYTES, raw, 0)
+        write_bytes(
+            open_jointly(temporary(Cursor), warp, op.target, op.writing, 1 << lane),
+            lane,
+            address,
+            USED_BYTES,
+            raw,
+            0,
+        )
 
 
 @handler
@@ -101,8 +129,17 @@ def _run_publish(warp: Warp, op: Copy, lanes: int) -> None:
     target = address_in(warp, op.target, lane)
     check_alignment(warp, lane, Space.SHARED_CTA, source, CHUNK, "a tensor map")
     check_alignment(warp, lane, Space.GLOBAL, target, CHUNK, "a tensor map")
-    read_bytes(open_jointly(temporary(Cursor), warp, op.source, op.reading, lanes), lane, source, MAP_BYTES, raw, raw + MAP_BYTES)
-    write_bytes(open_jointly(temporary(Cursor), warp, op.target, op.writing, lanes), lane, target, MAP_BYTES, raw, 0)
+    read_bytes(
+        open_jointly(temporary(Cursor), warp, op.source, op.reading, lanes),
+        lane,
+        source,
+        MAP_BYTES,
+        raw,
+        raw + MAP_BYTES,
+    )
+    write_bytes(
+        open_jointly(temporary(Cursor), warp, op.target, op.writing, lanes), lane, target, MAP_BYTES, raw, 0
+    )
 
 
 def _replace(reader: Reader) -> None:

@@ -81,7 +81,9 @@ def _pad_row(data: int, size: int, payload: int) -> None:
 
 
 @native
-def _read_row(op: _TensorLoad, cursor: Cursor, lane: int, box: Box, row: int, data: int, unwritten: int) -> None:
+def _read_row(
+    op: _TensorLoad, cursor: Cursor, lane: int, box: Box, row: int, data: int, unwritten: int
+) -> None:
     start = row_address(box, row)
     size = _piece_bytes(box)
     for offset in range(0, box.row_bytes, size):
@@ -90,7 +92,14 @@ def _read_row(op: _TensorLoad, cursor: Cursor, lane: int, box: Box, row: int, da
             _fill(box, data + offset, unwritten + offset, size)
         if start == OUTSIDE:
             continue
-        read_bytes(cursor, lane, start + along + first, end - first, data + offset + first, unwritten + offset + first)
+        read_bytes(
+            cursor,
+            lane,
+            start + along + first,
+            end - first,
+            data + offset + first,
+            unwritten + offset + first,
+        )
         words = pointer(U32, data + offset + first)
         for index in range((end - first) // 4 if IS_TF32[box.map.element] else 0):
             words[index] = nearest(op.tf32, single_of(words[index]))
@@ -108,7 +117,15 @@ def _run_load(warp: Warp, op: _TensorLoad, lanes: int) -> None:
         payload.source_key = find_source_key(warp, op, lane)
         cursor = open_for_copy(temporary(Cursor), warp, op.source, op.reading, lane, payload.source_key)
         for row in range(box.rows):
-            _read_row(op, cursor, lane, box, row, payload.data + row * payload.pitch, payload.unwritten + row * payload.pitch)
+            _read_row(
+                op,
+                cursor,
+                lane,
+                box,
+                row,
+                payload.data + row * payload.pitch,
+                payload.unwritten + row * payload.pitch,
+            )
         land(warp, op, lane, payload)
 
 
@@ -125,7 +142,9 @@ def _pack_six_bits(data: int, elements: int) -> None:
 
 
 @native
-def _overwrite_padding(warp: Warp, lane: int, address: int, size: int, reduction: Reduction | None, data: int) -> None:
+def _overwrite_padding(
+    warp: Warp, lane: int, address: int, size: int, reduction: Reduction | None, data: int
+) -> None:
     """A store clips a row only at a multiple of 16 bytes. No bounds hold there, but the host must own the bytes."""
     warp.report_practice(lane, Practice.ROW_PADDING, None)
     region = find_region(warp, address - 1)
@@ -140,7 +159,9 @@ def _overwrite_padding(warp: Warp, lane: int, address: int, size: int, reduction
 
 
 @native
-def _write_row(cursor: Cursor, lane: int, box: Box, row: int, reduction: Reduction | None, data: int, unwritten: int) -> None:
+def _write_row(
+    cursor: Cursor, lane: int, box: Box, row: int, reduction: Reduction | None, data: int, unwritten: int
+) -> None:
     start = row_address(box, row)
     if start == OUTSIDE:
         return
@@ -150,10 +171,20 @@ def _write_row(cursor: Cursor, lane: int, box: Box, row: int, reduction: Reducti
     size = _piece_bytes(box)
     for offset in range(0, box.row_bytes, size):
         along, first, end = _piece(box, offset)
-        deliver(cursor, lane, start + along + first, end - first, reduction, data + offset + first, unwritten + offset + first)
+        deliver(
+            cursor,
+            lane,
+            start + along + first,
+            end - first,
+            reduction,
+            data + offset + first,
+            unwritten + offset + first,
+        )
         padding = min(-(along + end) % CHUNK, size - end)
         if end > first and padding:
-            _overwrite_padding(cursor.warp, lane, start + along + end, padding, reduction, data + offset + end)
+            _overwrite_padding(
+                cursor.warp, lane, start + along + end, padding, reduction, data + offset + end
+            )
 
 
 @handler
@@ -165,12 +196,18 @@ def _run_store(warp: Warp, op: _TensorStore, lanes: int) -> None:
         element = box.map.element
         reduction = op.reductions[element] if op.reductions else None
         if op.reductions and not reduction:
-            raise wrong_map(warp, lane, f"the reduction .{op.operation} does not take the map's elements, of {element_name(element)}")
+            raise wrong_map(
+                warp,
+                lane,
+                f"the reduction .{op.operation} does not take the map's elements, of {element_name(element)}",
+            )
         if box.map.payload == 8:
             raise wrong_map(warp, lane, f"a map of {element_name(element)} can only be loaded from")
         source = address_in(warp, op.source, lane)
         check_alignment(warp, lane, Space.SHARED_CTA, source, payload.alignment, "a box in shared memory")
-        read_shared(open_for_copy(temporary(Cursor), warp, op.source, op.reading, lane, 0), lane, source, payload)
+        read_shared(
+            open_for_copy(temporary(Cursor), warp, op.source, op.reading, lane, 0), lane, source, payload
+        )
         cursor = open_for_copy(temporary(Cursor), warp, op.target, op.writing, lane, 0)
         for row in range(box.rows):
             offset = row * payload.pitch
@@ -217,7 +254,9 @@ def _store(reader: Reader, facts: dict[str, str], texts: Texts) -> None:
         source=reader.address_in(texts["src"][0], Space.SHARED_CTA),
         target=reader.address_in((texts["addr"] or ["0"])[0], Space.GLOBAL, is_written=bool(texts["addr"])),
         reading=reader.kind(agent=Agent.BULK_READ, proxy=Proxy.ASYNC),
-        writing=reader.kind(agent=Agent.BULK_WRITE, proxy=Proxy.ASYNC, scope=scope, writes=True, is_update=bool(operation)),
+        writing=reader.kind(
+            agent=Agent.BULK_WRITE, proxy=Proxy.ASYNC, scope=scope, writes=True, is_update=bool(operation)
+        ),
         operation=operation,
         reductions=reductions or None,
         **tensor_fields(reader, facts, texts, is_store=True),
@@ -225,6 +264,11 @@ def _store(reader: Reader, facts: dict[str, str], texts: Texts) -> None:
 
 
 DECODERS: dict[str, Decoder] = dict.fromkeys(
-    ["cp.async.bulk.tensor", "cp.reduce.async.bulk.tensor", "cp.async.bulk.prefetch.tensor", "applypriority.async.bulk.tensor"],
+    [
+        "cp.async.bulk.tensor",
+        "cp.reduce.async.bulk.tensor",
+        "cp.async.bulk.prefetch.tensor",
+        "applypriority.async.bulk.tensor",
+    ],
     _tensor,
 )

@@ -25,7 +25,12 @@ from .transfers import CHUNK, Copy, Payload, new_payload, open_for_copy
 
 _DEFAULTS = {"mbarrier::report::disabled": "", "multicast::cluster::16b": "multicast::cluster"}
 """Words that say what goes without saying."""
-_MODES = {"tile": Mode.TILE, "im2col": Mode.IM2COL, "im2col.w": Mode.IM2COL_W, "im2col.w.128": Mode.IM2COL_W_128}
+_MODES = {
+    "tile": Mode.TILE,
+    "im2col": Mode.IM2COL,
+    "im2col.w": Mode.IM2COL_W,
+    "im2col.w.128": Mode.IM2COL_W_128,
+}
 _RUBIN = 107
 Texts = dict[str, list[str]]
 
@@ -87,7 +92,11 @@ def tensor_fields(reader: Reader, facts: dict[str, str], texts: Texts, is_store:
         "new_sizes": sources("sizes", "u16") or None,
         "new_strides": sources("strides", "u32"),
     }
-    for field, name, type_ in ("halo", "w_halo", "u16"), ("new_start", "addr", "u64"), ("upper_strides", "upper_stride", "u16"):
+    for field, name, type_ in (
+        ("halo", "w_halo", "u16"),
+        ("new_start", "addr", "u64"),
+        ("upper_strides", "upper_stride", "u16"),
+    ):
         if texts[name]:
             fields[field] = sources(name, type_)[0]
     return fields
@@ -157,7 +166,11 @@ def _read_map(warp: Warp, op: TensorCopy, lane: int, box: Box) -> None:
     read_bytes(cursor, lane, address, USED_BYTES, raw, raw + USED_BYTES)
     if not read_descriptor(raw, box.map) or not (box.map.start or op.new_start):
         raise lane_fault(
-            warp, lane, "run-tensor-map", "the bytes that this takes as a tensor map are not one", help="pass a TensorMap for this parameter"
+            warp,
+            lane,
+            "run-tensor-map",
+            "the bytes that this takes as a tensor map are not one",
+            help="pass a TensorMap for this parameter",
         )
 
 
@@ -166,11 +179,21 @@ def _check_map(warp: Warp, op: TensorCopy, lane: int, box: Box) -> None:
     descriptor = box.map
     length = box.row_bytes
     if descriptor.rank != op.dimensions:
-        raise wrong_map(warp, lane, f"this copy has rank {op.dimensions}, and its map has rank {descriptor.rank}")
+        raise wrong_map(
+            warp, lane, f"this copy has rank {op.dimensions}, and its map has rank {descriptor.rank}"
+        )
     if descriptor.mode != (Mode.TILE if op.mode == Mode.FOUR_ROWS else op.mode):
-        raise wrong_map(warp, lane, f"this copy has the mode {op.mode_name}, and its map is made for {_mode_name(descriptor.mode)}")
+        raise wrong_map(
+            warp,
+            lane,
+            f"this copy has the mode {op.mode_name}, and its map is made for {_mode_name(descriptor.mode)}",
+        )
     if op.mode == Mode.FOUR_ROWS and descriptor.counts[1] != 1:
-        raise wrong_map(warp, lane, f"a copy of four rows needs a box of one row, and the map's has {descriptor.counts[1]}")
+        raise wrong_map(
+            warp,
+            lane,
+            f"a copy of four rows needs a box of one row, and the map's has {descriptor.counts[1]}",
+        )
     if descriptor.interleave and op.mode != Mode.TILE:
         raise unsupported(f"an interleaved tensor in the mode {op.mode_name}")
     if not length or length % descriptor.payload:
@@ -178,13 +201,23 @@ def _check_map(warp: Warp, op: TensorCopy, lane: int, box: Box) -> None:
     if descriptor.interleave and descriptor.payload < CHUNK:
         raise wrong_map(warp, lane, f"a map of {element_name(descriptor.element)} cannot be interleaved")
     if 0 < descriptor.swizzle < length * CHUNK // descriptor.payload and not descriptor.interleave:
-        raise wrong_map(warp, lane, f"a row of the map's box has {length} bytes, more than its swizzle of {descriptor.swizzle}")
+        raise wrong_map(
+            warp,
+            lane,
+            f"a row of the map's box has {length} bytes, more than its swizzle of {descriptor.swizzle}",
+        )
     is_wide = op.mode in (Mode.IM2COL_W, Mode.IM2COL_W_128)
     if descriptor.swizzle and descriptor.atom == Atom.BYTES_32_FLIP_8 and (op.is_store or is_wide):
-        raise wrong_map(warp, lane, "the swizzle that flips 8 bytes is only for loads, in the modes of tiles and im2col")
+        raise wrong_map(
+            warp, lane, "the swizzle that flips 8 bytes is only for loads, in the modes of tiles and im2col"
+        )
     for axis in range(1, walked_axes(descriptor) + 1 if op.is_store else 0):
         if descriptor.lower[axis] < 0 or descriptor.upper[axis] > 0:
-            raise wrong_map(warp, lane, f"a store's bounding box must lie in the tensor, and along {_axis_name(axis)} it does not")
+            raise wrong_map(
+                warp,
+                lane,
+                f"a store's bounding box must lie in the tensor, and along {_axis_name(axis)} it does not",
+            )
 
 
 @native
@@ -195,22 +228,33 @@ def _override(warp: Warp, op: TensorCopy, lane: int, box: Box) -> None:
     alignment = 32 if descriptor.interleave == 32 or descriptor.payload < CHUNK else 16
     if descriptor.start % alignment:
         raise lane_fault(
-            warp, lane, "run-misaligned", f"a tensor must be aligned to {alignment} bytes, and is at {unsigned(descriptor.start):#x}"
+            warp,
+            lane,
+            "run-misaligned",
+            f"a tensor must be aligned to {alignment} bytes, and is at {unsigned(descriptor.start):#x}",
         )
     if not op.new_sizes:
         return
     upper = warp.value(op.upper_strides, lane) if op.upper_strides else 0
     if upper >> 4 * (op.dimensions - 1):
-        raise wrong_map(warp, lane, f"the upper strides {upper:#x} have bits beyond the rank of {op.dimensions}")
+        raise wrong_map(
+            warp, lane, f"the upper strides {upper:#x} have bits beyond the rank of {op.dimensions}"
+        )
     for axis in range(op.dimensions):
         size = warp.value(op.new_sizes[axis], lane)
         if not is_below(size, 256):
             raise wrong_map(warp, lane, f"a size that overrides the map's has 8 bits, and one is {size}")
         if box.coordinates[axis]:
-            raise wrong_map(warp, lane, f"a copy with new sizes must start at 0, and one coordinate is {box.coordinates[axis]}")
+            raise wrong_map(
+                warp,
+                lane,
+                f"a copy with new sizes must start at 0, and one coordinate is {box.coordinates[axis]}",
+            )
         descriptor.sizes[axis] = size + 1
         if axis:
-            descriptor.strides[axis] = warp.value(op.new_strides[axis - 1], lane) + ((upper >> 4 * (axis - 1) & 15) << 32) << 4
+            descriptor.strides[axis] = (
+                warp.value(op.new_strides[axis - 1], lane) + ((upper >> 4 * (axis - 1) & 15) << 32) << 4
+            )
 
 
 @native
@@ -228,7 +272,12 @@ def _check_start(warp: Warp, op: TensorCopy, lane: int, box: Box) -> None:
     may_be_negative = not op.is_store or (op.mode == Mode.FOUR_ROWS and warp.launch.generation == _RUBIN)
     for index in range(0 if may_be_negative else op.coordinate_count):
         if box.coordinates[index] < 0:
-            raise lane_fault(warp, lane, "run-bounds", f"a store's coordinates cannot be negative, and one is {box.coordinates[index]}")
+            raise lane_fault(
+                warp,
+                lane,
+                "run-bounds",
+                f"a store's coordinates cannot be negative, and one is {box.coordinates[index]}",
+            )
     for axis in range(1, walked_axes(descriptor) + 1):
         start = box.coordinates[axis]
         first = descriptor.lower[axis]

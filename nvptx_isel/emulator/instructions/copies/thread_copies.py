@@ -3,15 +3,23 @@
 from ...base.addresses import Space
 from ...base.faults import malformed
 from ...checks.accesses import SCOPES, Agent, Proxy, Scope
-from ...machine.cursors import Cursor, address_in, begin_lane, check_alignment, open_for_lanes, read_bytes, write_bytes
+from ...machine.cursors import (
+    Cursor,
+    address_in,
+    begin_lane,
+    check_alignment,
+    open_for_lanes,
+    read_bytes,
+    write_bytes,
+)
 from ...machine.faults import lane_fault
 from ...machine.state import Warp
 from ...native import handler
 from ...native.primitives import address_of, bits_of, count_ones, fill_bytes, temporary, temporary_array
 from ..decoding.reader import Decoder, Reader
+from ..decoding.steps import Record
 from ..memory.loads import MOST_BYTES, Transfer, elements, get_elements
 from ..memory.reductions import REDUCTIONS, reduction_of
-from ..decoding.steps import Record
 from .transfers import CHUNK, Copy, Payload, deliver, land, landing_fields, new_payload
 
 
@@ -35,7 +43,9 @@ def _run_copy(warp: Warp, op: _ThreadCopy, lanes: int) -> None:
         limit = warp.value(op.limit, lane)
         count = size * (1 - limit) if op.is_limit_a_predicate else limit
         if not 0 <= count <= size:
-            raise lane_fault(warp, lane, "run-bounds", f"this copies {size} bytes, and is told that its source has {count}")
+            raise lane_fault(
+                warp, lane, "run-bounds", f"this copies {size} bytes, and is told that its source has {count}"
+            )
         fill_bytes(data, 0, 2 * CHUNK)
         if count:
             source = address_in(warp, op.source, lane)

@@ -105,16 +105,22 @@ def _swizzle_all(payload: Payload, start: int, target: int, source: int) -> None
     """A swizzle is its own inverse."""
     if payload.atom == Atom.BYTES_32_FLIP_8:
         for offset in range(0, payload.rows * payload.pitch, 8):
-            copy_bytes(target + swizzled(start + offset, payload.swizzle, payload.atom) - start, source + offset, 8)
+            copy_bytes(
+                target + swizzled(start + offset, payload.swizzle, payload.atom) - start, source + offset, 8
+            )
         return
     for offset in range(0, payload.rows * payload.pitch, CHUNK):
-        copy_bytes(target + swizzled(start + offset, payload.swizzle, payload.atom) - start, source + offset, CHUNK)
+        copy_bytes(
+            target + swizzled(start + offset, payload.swizzle, payload.atom) - start, source + offset, CHUNK
+        )
 
 
 @inlined
 def _is_solid(payload: Payload) -> bool:
     """Whether it covers one stretch of shared memory."""
-    return payload.pitch == payload.row_bytes and not (payload.swizzle and payload.rows * payload.pitch % _LINE)
+    return payload.pitch == payload.row_bytes and not (
+        payload.swizzle and payload.rows * payload.pitch % _LINE
+    )
 
 
 @native
@@ -142,7 +148,9 @@ def read_shared(cursor: Cursor, lane: int, start: int, payload: Payload) -> None
 
 
 @native
-def deliver(cursor: Cursor, lane: int, address: int, size: int, reduction: Reduction | None, data: int, unwritten: int) -> None:
+def deliver(
+    cursor: Cursor, lane: int, address: int, size: int, reduction: Reduction | None, data: int, unwritten: int
+) -> None:
     if reduction:
         update_bytes(cursor, lane, address, size, reduction, data, unwritten)
     else:
@@ -150,7 +158,9 @@ def deliver(cursor: Cursor, lane: int, address: int, size: int, reduction: Reduc
 
 
 @native
-def _write_shared(cursor: Cursor, lane: int, start: int, payload: Payload, reduction: Reduction | None) -> None:
+def _write_shared(
+    cursor: Cursor, lane: int, start: int, payload: Payload, reduction: Reduction | None
+) -> None:
     size = payload.rows * payload.pitch
     if not _is_solid(payload):
         _move_pieces(cursor, lane, start, payload)
@@ -163,7 +173,9 @@ def _write_shared(cursor: Cursor, lane: int, start: int, payload: Payload, reduc
 
 
 @native
-def open_for_copy(cursor: Cursor, warp: Warp, place: Address, kind: AccessKind, lane: int, key: int) -> Cursor:
+def open_for_copy(
+    cursor: Cursor, warp: Warp, place: Address, kind: AccessKind, lane: int, key: int
+) -> Cursor:
     """`key` is the agent's, unless it is 0."""
     open_jointly(cursor, warp, place, kind, 1 << lane)
     if key and cursor.accessor.warp:
@@ -185,18 +197,38 @@ def land(warp: Warp, op: Copy, lane: int, payload: Payload) -> None:
     """Write it to the shared memory of each CTA that it goes to, and complete it on their barriers."""
     target = address_in(warp, op.target, lane)
     barrier = address_in(warp, op.barrier, lane)
-    check_alignment(warp, lane, op.target.space, target, payload.alignment, "a box in shared memory" if payload.box[0] else "")
+    check_alignment(
+        warp,
+        lane,
+        op.target.space,
+        target,
+        payload.alignment,
+        "a box in shared memory" if payload.box[0] else "",
+    )
     if not op.multicast and not op.is_for_all_ctas:
-        _land_in_one(warp, op, lane, payload, with_rank(target, warp.cta.rank) if op.target.space == Space.SHARED_CTA else target, barrier)
+        _land_in_one(
+            warp,
+            op,
+            lane,
+            payload,
+            with_rank(target, warp.cta.rank) if op.target.space == Space.SHARED_CTA else target,
+            barrier,
+        )
         return
-    ranks = low_bits(warp.launch.cluster_ctas) if op.is_for_all_ctas else check_multicast(warp, lane, warp.value(op.multicast, lane))
+    ranks = (
+        low_bits(warp.launch.cluster_ctas)
+        if op.is_for_all_ctas
+        else check_multicast(warp, lane, warp.value(op.multicast, lane))
+    )
     for rank in bits_of(ranks):
         barrier_rank = rank & ~1 | rank_of(barrier) & 1 if op.is_paired else rank
         _land_in_one(warp, op, lane, payload, with_rank(target, rank), with_rank(barrier, barrier_rank))
 
 
 @native
-def _land_in_one(warp: Warp, op: Copy, lane: int, payload: Payload, target: int, barrier_address: int) -> None:
+def _land_in_one(
+    warp: Warp, op: Copy, lane: int, payload: Payload, target: int, barrier_address: int
+) -> None:
     launch = warp.launch
     barrier = use_barrier(warp, 1 << lane, op.barrier, op.using_barrier, barrier_address, True)
     if (rank_of(target) ^ barrier.cta.rank) >> op.is_paired:
@@ -216,7 +248,9 @@ def _land_in_one(warp: Warp, op: Copy, lane: int, payload: Payload, target: int,
     passed = completion(warp.order, 1 << lane, 1 << Agent.MAP_READ)
     if op.multicast:
         checker = launch.checker
-        passed = set_with_entry(checker.arena, passed, checker.first_kind, payload.source_key, 1 << lane, checker.time)
+        passed = set_with_entry(
+            checker.arena, passed, checker.first_kind, payload.source_key, 1 << lane, checker.time
+        )
     count_copy(warp, payload, "bulk load")
     complete_on_mbarrier(warp.order, barrier.order, op.site, passed, True)
     bring_bytes(warp, lane, barrier, payload.counted, payload.box)
@@ -235,7 +269,14 @@ def count_copy(warp: Warp, payload: Payload, track: str) -> None:
 @native
 def _report_validity(warp: Warp, op: Copy, lane: int, payload: Payload, barrier: Mbarrier) -> None:
     if not barrier.is_v1:
-        raise barrier_fault(warp, lane, barrier.cta, barrier.offset, "cannot take a copy's report", help="initialise it with .layout::v1")
+        raise barrier_fault(
+            warp,
+            lane,
+            barrier.cta,
+            barrier.offset,
+            "cannot take a copy's report",
+            help="initialise it with .layout::v1",
+        )
     for row in range(payload.rows):
         for offset in range(0, payload.row_bytes, op.pattern_step):
             sample = load_word(payload.data + row * payload.pitch + offset, max(1, op.pattern_bits // 8))
@@ -250,7 +291,9 @@ def landing_fields(reader: Reader, target: Place, barrier: Place, **writing: Any
         "target": target,
         "barrier": barrier,
         "using_barrier": barrier_kind(reader),
-        "writing": reader.kind(**{"agent": Agent.MBARRIER_COPY, "proxy": Proxy.ASYNC, "writes": True, **writing}),
+        "writing": reader.kind(
+            **{"agent": Agent.MBARRIER_COPY, "proxy": Proxy.ASYNC, "writes": True, **writing}
+        ),
         "pattern": pattern,
         "pattern_bits": bits,
         "pattern_step": step,

@@ -69,7 +69,9 @@ class Operation(NativeFunction):
         self.opaque = opaque
 
 
-def lanewise(spread: Spread = Spread.ALL, opaque: int = 0, is_hot: bool = False) -> Callable[[Any], Operation]:
+def lanewise(
+    spread: Spread = Spread.ALL, opaque: int = 0, is_hot: bool = False
+) -> Callable[[Any], Operation]:
     """A hot one is run on all 32 lanes with the host's vector instructions, so it must not raise or loop."""
     return lambda source: Operation(source, is_hot, spread, opaque)
 
@@ -105,11 +107,15 @@ def compute(op: Lanewise, result: Register, a: Register, b: Register, c: Registe
 
 @handler
 def run_lanewise(warp: Warp, op: Lanewise, lanes: int) -> None:
-    compute(op, warp.register(op.result), warp.register(op.a), warp.register(op.b), warp.register(op.c), lanes)
+    compute(
+        op, warp.register(op.result), warp.register(op.a), warp.register(op.b), warp.register(op.c), lanes
+    )
 
 
 @seldom
-def _spread_unwritten(op: Lanewise, result: Register, a: Register, b: Register, c: Register, lanes: int) -> int:
+def _spread_unwritten(
+    op: Lanewise, result: Register, a: Register, b: Register, c: Register, lanes: int
+) -> int:
     """Fill in the uninitialised bits of the result. Gives the lanes that have any."""
     spoiled = lanes if op.spread == Spread.ALL else 0
     spoiled |= a.unwritten_lanes if op.opaque & 1 else 0
@@ -124,7 +130,11 @@ def _spread_unwritten(op: Lanewise, result: Register, a: Register, b: Register, 
         if spoiled >> lane & 1:
             bits = -1
         elif op.spread == Spread.EQUALITY:
-            bits = 0 if (a.values[lane] ^ b.values[lane]) & ~(a.unwritten_bits(lane) | b.unwritten_bits(lane)) else -1
+            bits = (
+                0
+                if (a.values[lane] ^ b.values[lane]) & ~(a.unwritten_bits(lane) | b.unwritten_bits(lane))
+                else -1
+            )
         elif op.spread == Spread.BITWISE:
             bits = changed[lane]
         else:
@@ -137,7 +147,11 @@ def _spread_unwritten(op: Lanewise, result: Register, a: Register, b: Register, 
 @native
 def _try_extremes(op: Lanewise, changed: Words, a: Register, b: Register, c: Register, lanes: int) -> None:
     """Find the bits of the result that change as each operand takes its least and its greatest value."""
-    which = (a.unwritten_lanes & lanes != 0) | (b.unwritten_lanes & lanes != 0) << 1 | (c.unwritten_lanes & lanes != 0) << 2
+    which = (
+        (a.unwritten_lanes & lanes != 0)
+        | (b.unwritten_lanes & lanes != 0) << 1
+        | (c.unwritten_lanes & lanes != 0) << 2
+    )
     sign = op.sign if op.spread == Spread.ORDER else 0
     first = temporary_array(int, WARP)
     other = temporary_array(int, WARP)
@@ -205,7 +219,9 @@ def run_packed(warp: Warp, op: Packed, lanes: int) -> None:
         for lane in range(WARP):
             whole[lane] = element.values[lane] << shift | (whole[lane] if index else 0)
         for lane in bits_of(element.unwritten_lanes & lanes):
-            unwritten[lane] = element.unwritten[lane] << shift | (unwritten[lane] if unwritten_lanes >> lane & 1 else 0)
+            unwritten[lane] = element.unwritten[lane] << shift | (
+                unwritten[lane] if unwritten_lanes >> lane & 1 else 0
+            )
         unwritten_lanes |= element.unwritten_lanes & lanes
     result = warp.register(op.result)
     copy_words(result.values, whole, lanes)

@@ -168,7 +168,11 @@ class Reader:
         operands: list[Operand] = []
         for text in self.item(position).values:
             found = self.find(text)
-            operands += [_fitting(one, type_) for one in found] if isinstance(found, list) else [self.source(text, type_)]
+            operands += (
+                [_fitting(one, type_) for one in found]
+                if isinstance(found, list)
+                else [self.source(text, type_)]
+            )
         self._check_count(position, len(operands), count)
         return operands
 
@@ -185,14 +189,23 @@ class Reader:
             return _fitting(found[0], type_)
         bits = TYPE_BITS[type_]
         if text.startswith("!") and type_ == "pred":
-            return self.computed(exclusive_or, 1, self.source(text[1:].lstrip("!") or "!", type_), constant_operand(1))
+            return self.computed(
+                exclusive_or, 1, self.source(text[1:].lstrip("!") or "!", type_), constant_operand(1)
+            )
         if text in VARYING:
             return self._in_prologue(text, text, bits, *VARYING[text])
         if text in UNIFORM or text in OF_THE_LAUNCH:
             return self._in_prologue(text, text, bits, Source.UNIFORM, self.names.linker.uniform(text))
         if text in CLOCKS:
             time = Virtual(text, bits, is_temporary=True)
-            self.emit(read_special, polls=Polls.CLOCK, result=time, source=Source.CLOCK, axis=CLOCKS[text], mask=time.mask)
+            self.emit(
+                read_special,
+                polls=Polls.CLOCK,
+                result=time,
+                source=Source.CLOCK,
+                axis=CLOCKS[text],
+                mask=time.mask,
+            )
             return time
         number = literal(text, type_)
         if number is not None:
@@ -206,7 +219,14 @@ class Reader:
         return self.address_of(found, offset, bits)
 
     def _in_prologue(
-        self, key: object, name: str, bits: int, source: Source, axis: int, offset: int = 0, variable: Variable | None = None
+        self,
+        key: object,
+        name: str,
+        bits: int,
+        source: Source,
+        axis: int,
+        offset: int = 0,
+        variable: Variable | None = None,
     ) -> Virtual:
         def step(result: Virtual) -> Step:
             fields = {"result": result, "source": source, "axis": axis, "offset": offset, "mask": result.mask}
@@ -303,15 +323,32 @@ class Reader:
         fields = {"bits": TYPE_BITS[types[0]], "sign": sign_of(types[0]), **fields}
         self.compute(operation, self.result(0, result_type), *sources, **fields)
 
-    def pack(self, operation: Operation, result: Virtual, width: int, elements: Sequence[Sequence[Part]], **fields: Any) -> None:
+    def pack(
+        self,
+        operation: Operation,
+        result: Virtual,
+        width: int,
+        elements: Sequence[Sequence[Part]],
+        **fields: Any,
+    ) -> None:
         """A lanewise operation for each element of the result, from the lowest."""
         parts: list[Operand | int] = []
         for sources in elements:
             for operand, first, bits in [*sources, (ZERO, 0, 64), (ZERO, 0, 64)][:3]:
-                is_whole = not first and bits >= (operand.bits if isinstance(operand, Virtual) else operand.value.bit_length())
+                is_whole = not first and bits >= (
+                    operand.bits if isinstance(operand, Virtual) else operand.value.bit_length()
+                )
                 parts += [operand, first, -1 if is_whole else (1 << bits) - 1]
         element = Record(operation.kind, {**_fields_of(operation, (1 << width) - 1), **fields})
-        self.emit(run_packed, is_pure=True, result=result, element=element, count=len(elements), width=width, parts=parts)
+        self.emit(
+            run_packed,
+            is_pure=True,
+            result=result,
+            element=element,
+            count=len(elements),
+            width=width,
+            parts=parts,
+        )
 
     def by_halves(self, operation: Operation, type_: str, count: int, **fields: Any) -> None:
         """An instruction on pairs, with some operands of the result's type."""

@@ -34,17 +34,33 @@ class Source(IntEnum):
     """`axis` is the bit that it starts at. It counts the emulator's instructions."""
 
 
-_BY_AXIS = {"%tid": Source.THREAD, "%ctaid": Source.CTA, "%clusterid": Source.CLUSTER, "%cluster_ctaid": Source.CTA_IN_CLUSTER}
+_BY_AXIS = {
+    "%tid": Source.THREAD,
+    "%ctaid": Source.CTA,
+    "%clusterid": Source.CLUSTER,
+    "%cluster_ctaid": Source.CTA_IN_CLUSTER,
+}
 _LANE_MASKS = {"lt": 1, "eq": 2, "le": 3, "gt": 4, "ge": 6}
 VARYING = {
-    **{f"{name}.{letter}": (source, axis) for name, source in _BY_AXIS.items() for axis, letter in enumerate("xyz")},
+    **{
+        f"{name}.{letter}": (source, axis)
+        for name, source in _BY_AXIS.items()
+        for axis, letter in enumerate("xyz")
+    },
     **{f"%lanemask_{name}": (Source.LANE_MASK, bits) for name, bits in _LANE_MASKS.items()},
     "%laneid": (Source.LANE, 0),
     "%warpid": (Source.WARP, 0),
     "%smid": (Source.MULTIPROCESSOR, 0),
     "%cluster_ctarank": (Source.RANK, 0),
 }
-CLOCKS = {"%clock": 0, "%clock64": 0, "%clock_hi": 32, "%globaltimer": 0, "%globaltimer_lo": 0, "%globaltimer_hi": 32}
+CLOCKS = {
+    "%clock": 0,
+    "%clock64": 0,
+    "%clock_hi": 32,
+    "%globaltimer": 0,
+    "%globaltimer_lo": 0,
+    "%globaltimer_hi": 32,
+}
 _EXTENTS = {"%ntid": "block", "%nctaid": "grid", "%nclusterid": "cluster_grid", "%cluster_nctaid": "cluster"}
 
 

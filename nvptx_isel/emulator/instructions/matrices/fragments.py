@@ -11,7 +11,15 @@ from ...machine.code import Op
 from ...machine.faults import lane_fault
 from ...machine.state import Warp
 from ...native import U8, Pointer, Struct, inlined, native
-from ...native.primitives import address_of, copy_words, pointer, single_of, temporary_array, unrolled, unsigned_shift
+from ...native.primitives import (
+    address_of,
+    copy_words,
+    pointer,
+    single_of,
+    temporary_array,
+    unrolled,
+    unsigned_shift,
+)
 from ...numbers.formats import Rounding
 from ...numbers.packing import low_bits
 from ...numbers.tensor_cores import (
@@ -71,13 +79,19 @@ class Product(Op):
 
 def fragment(registers: list[Operand], type_: str, bits: int = 0) -> Record:
     element = ELEMENT_TYPES[type_]
-    return Record(Fragment, {"registers": registers, "count": len(registers), "type": element, "bits": bits or element.bits})
+    return Record(
+        Fragment,
+        {"registers": registers, "count": len(registers), "type": element, "bits": bits or element.bits},
+    )
 
 
 def method_fields(reader: Reader, factor: str, k: int, is_by_warp: bool) -> dict[str, Any]:
     """How the target sums factors of a type. This takes the words that say so."""
     if factor == "f64":
-        return {"method": Method.DOUBLE, "rounding": {"rz": 1, "rm": 2, "rp": 3}.get(reader.take("rn", "rz", "rm", "rp"), 0)}
+        return {
+            "method": Method.DOUBLE,
+            "rounding": {"rz": 1, "rm": 2, "rp": 3}.get(reader.take("rn", "rz", "rm", "rp"), 0),
+        }
     if factor == "b1":
         reader.need("popc")
         return {"method": Method.XOR if reader.need("and", "xor") == "xor" else Method.INTEGER}
@@ -116,7 +130,9 @@ def prepare_core(warp: Warp, op: Product) -> TensorCore:
 
 
 @native
-def load_factor(warp: Warp, source: Fragment, rows: int, factor: Factor, method: int, is_reordered: bool) -> None:
+def load_factor(
+    warp: Warp, source: Fragment, rows: int, factor: Factor, method: int, is_reordered: bool
+) -> None:
     bits = source.bits
     each = max(1, 32 // bits)
     shift = 2 if bits == 8 and source.type.bits == 4 else 0
@@ -130,7 +146,9 @@ def load_factor(warp: Warp, source: Fragment, rows: int, factor: Factor, method:
             factor.is_unwritten[row] |= register.unwritten_lanes >> lane & 1
             for element in range(each):
                 k = first_k + (lane & 3) * each + element
-                code = unsigned_shift(register.values[lane], element * bits + shift) & low_bits(source.type.bits)
+                code = unsigned_shift(register.values[lane], element * bits + shift) & low_bits(
+                    source.type.bits
+                )
                 factor.put_code(row, order_through_halves(k) if is_reordered else k, code)
     factor.decode_codes(rows, source.type, method == Method.THROUGH_HALVES)
 
@@ -151,10 +169,17 @@ def read_metadata(warp: Warp, op: Product, core: TensorCore) -> None:
                 lane = 4 * (row & 7) + (2 * op.selector + 2 * (group // 8) + (row >> 3) & 3)
                 shift = 4 * (group & 7)
             nibble = words[lane] >> shift & 15
-            is_valid = place_sparse(core, row, group, nibble, bits) and not (op.is_ordered and nibble & 3 > nibble >> 2)
+            is_valid = place_sparse(core, row, group, nibble, bits) and not (
+                op.is_ordered and nibble & 3 > nibble >> 2
+            )
             core.a.is_unwritten[row] |= unwritten >> lane & 1
             if not is_valid and not unwritten >> lane & 1:
-                raise lane_fault(warp, lane, "run-bounds", f"the metadata of a sparse matrix has the bits {nibble:04b}, which place no elements")
+                raise lane_fault(
+                    warp,
+                    lane,
+                    "run-bounds",
+                    f"the metadata of a sparse matrix has the bits {nibble:04b}, which place no elements",
+                )
 
 
 @inlined
@@ -204,8 +229,14 @@ def multiply_into_registers(warp: Warp, op: Product, core: TensorCore, adds_c: b
         for column in range(op.n):
             lane, element = _place_of_sum(row, column, bands)
             index = element >> 1 if is_half else element
-            code = single_code(core.sums[column]) if is_single else code_of_sum(op.d_type, core.sums[column], op.saturates)
-            codes[index * WARP + lane] = codes[index * WARP + lane] | code << 16 if is_half and column & 1 else code
+            code = (
+                single_code(core.sums[column])
+                if is_single
+                else code_of_sum(op.d_type, core.sums[column], op.saturates)
+            )
+            codes[index * WARP + lane] = (
+                codes[index * WARP + lane] | code << 16 if is_half and column & 1 else code
+            )
             if unwritten[column] | core.a.is_unwritten[row] | core.b.is_unwritten[column]:
                 unwritten_lanes[index] |= 1 << lane
     for index in range(op.result_count):

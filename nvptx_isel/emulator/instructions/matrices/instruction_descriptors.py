@@ -19,7 +19,13 @@ FACTORS = {
     "mxf4nvf4": {1: "e2m1"},
 }
 """For each kind, the types by their codes."""
-_SUMS = {"f16": {0: "f16", 1: "f32"}, "tf32": {1: "f32"}, "f8f6f4": {0: "f16", 1: "f32"}, "i8": {2: "s32"}, "ti16": {2: "s32"}}
+_SUMS = {
+    "f16": {0: "f16", 1: "f32"},
+    "tf32": {1: "f32"},
+    "f8f6f4": {0: "f16", 1: "f32"},
+    "i8": {2: "s32"},
+    "ti16": {2: "s32"},
+}
 _SCALES = {0: "ue4m3", 1: "ue8m0", 2: "ue5m3"}
 _RESERVED = {"mxf8f6f4": 0x0300_004B, "mxf4": 0x0200_0043, "mxf4nvf4": 0x0200_0043}
 _RESERVED_WITHOUT_SCALES = 0x0080_0040
@@ -83,31 +89,49 @@ class _Descriptor:
         a_type = factors.get(self.field(7, 3), "")
         b_type = factors.get(self.field(10, 2 if self.is_mxf4 else 3), "")
         d_type = "f32" if self.is_scaled else _SUMS[self.kind].get(self.field(4, 2), "")
-        self.refuse_if(not (a_type and b_type and d_type), f"names a type that kind::{self.kind} does not have")
+        self.refuse_if(
+            not (a_type and b_type and d_type), f"names a type that kind::{self.kind} does not have"
+        )
         return a_type, b_type, d_type
 
     def check_flags(self, is_sparse: bool) -> None:
-        self.refuse_if(self.bits & _RESERVED.get(self.kind, _RESERVED_WITHOUT_SCALES), "has a reserved bit that is not 0")
+        self.refuse_if(
+            self.bits & _RESERVED.get(self.kind, _RESERVED_WITHOUT_SCALES), "has a reserved bit that is not 0"
+        )
         said = "sparse" if self.field(2) else "dense"
         self.refuse_if(self.field(2) != is_sparse, f"says that A is {said}, and the instruction does not")
         self.refuse_if(self.kind == "i8" and self.field(13, 2), "negates integers of 8 bits")
-        self.refuse_if(self.field(3) and self.kind != "i8" and not self.is_mxf4, "saturates, which only kind::i8 does")
-        self.refuse_if(self.field(15, 2) and (self.is_mxf4 or self.kind == "ti16"), f"transposes a matrix of kind::{self.kind}")
+        self.refuse_if(
+            self.field(3) and self.kind != "i8" and not self.is_mxf4, "saturates, which only kind::i8 does"
+        )
+        self.refuse_if(
+            self.field(15, 2) and (self.is_mxf4 or self.kind == "ti16"),
+            f"transposes a matrix of kind::{self.kind}",
+        )
 
     def k_of_four_bits(self) -> int:
         self.needs_rubin_if(self.field(3), "K = 128")
-        self.refuse_if(self.field(31) and self.generation not in (103, _RUBIN), "has K = 96, which needs sm_103a or sm_107a")
+        self.refuse_if(
+            self.field(31) and self.generation not in (103, _RUBIN),
+            "has K = 96, which needs sm_103a or sm_107a",
+        )
         return 128 if self.field(3) else 96 if self.field(31) else 64
 
     def scales(self, k: int, block: int) -> dict[str, object]:
         type_ = _SCALES.get(self.field(23, 2))
-        self.refuse_if(not type_ or (type_ != "ue8m0" and self.kind != "mxf4nvf4"), f"has scales that kind::{self.kind} does not take")
+        self.refuse_if(
+            not type_ or (type_ != "ue8m0" and self.kind != "mxf4nvf4"),
+            f"has scales that kind::{self.kind} does not take",
+        )
         self.needs_rubin_if(type_ == "ue5m3", "scales of ue5m3")
         self.needs_rubin_if(type_ == "ue4m3" and block == 32, "scales of ue4m3 for blocks of 32")
         self.needs_rubin_if(self.field(26), "a lane for each scale of A")
         count = k // block
         for chosen in self.field(29, 2), self.field(4, 2):
-            self.refuse_if(chosen not in _SCALE_IDS.get(count, range(4)), f"has the id {chosen} for {count} scales in a row")
+            self.refuse_if(
+                chosen not in _SCALE_IDS.get(count, range(4)),
+                f"has the id {chosen} for {count} scales in a row",
+            )
         return {
             "scale_count": count,
             "scale_form": FORMATS[type_ or ""],
@@ -118,7 +142,9 @@ class _Descriptor:
 
 
 @lru_cache(maxsize=4096)
-def read_plan(bits: int, kind: str, ctas: int, is_stationary: bool, is_sparse: bool, block: int, generation: int) -> Plan:
+def read_plan(
+    bits: int, kind: str, ctas: int, is_stationary: bool, is_sparse: bool, block: int, generation: int
+) -> Plan:
     """`block` is how many elements share a scale."""
     descriptor = _Descriptor(bits, kind, generation)
     field = descriptor.field
@@ -128,11 +154,15 @@ def read_plan(bits: int, kind: str, ctas: int, is_stationary: bool, is_sparse: b
     n = field(17, 6) << 3
     is_shape = m / ctas in (64, 128, 32 if is_stationary else 64) and 0 < n <= 256 and n % (8 * ctas) == 0
     taker = ".ws" if is_stationary else f"cta_group::{ctas}"
-    descriptor.refuse_if(not is_shape or (is_stationary and n not in (64, 128, 256)), f"has M = {m} and N = {n}, which {taker} does not take")
+    descriptor.refuse_if(
+        not is_shape or (is_stationary and n not in (64, 128, 256)),
+        f"has M = {m} and N = {n}, which {taker} does not take",
+    )
     is_long = kind.endswith("f8f6f4") and field(31 if descriptor.is_scaled else 29)
     descriptor.needs_rubin_if(is_long, "the longer K")
     a_bits, b_bits = (
-        4 if descriptor.is_mxf4 or (is_long and one == "e2m1") else max(8, ELEMENT_TYPES[one].bits) for one in (a_type, b_type)
+        4 if descriptor.is_mxf4 or (is_long and one == "e2m1") else max(8, ELEMENT_TYPES[one].bits)
+        for one in (a_type, b_type)
     )
     k = descriptor.k_of_four_bits() if descriptor.is_mxf4 else 64 if is_long else 256 // a_bits
     rule = sum_rule(generation, a_bits)

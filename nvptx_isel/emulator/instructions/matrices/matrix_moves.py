@@ -39,7 +39,9 @@ def _transpose(op: _MatrixMove, data: int) -> None:
                 source = column * _ROW + row * size
                 if size * op.rows < _ROW:
                     source = (column & 7) * _ROW + 4 * (row >> 1) + 2 * (column >> 3) + (row & 1)
-                store_word(data + first + row * _ROW + column * size, size, load_word(old + first + source, size))
+                store_word(
+                    data + first + row * _ROW + column * size, size, load_word(old + first + source, size)
+                )
 
 
 @native

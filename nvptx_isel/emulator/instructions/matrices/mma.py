@@ -91,7 +91,9 @@ def _load_quad_pair(warp: Warp, source: Fragment, pair: int, is_across: bool, fa
         for element in range(4):
             register = warp.register(source.registers[element >> 1])
             row = thread & 4 | element if is_across else thread
-            factor.put_code(row, thread & 3 if is_across else element, register.values[lane] >> 16 * (element & 1))
+            factor.put_code(
+                row, thread & 3 if is_across else element, register.values[lane] >> 16 * (element & 1)
+            )
             factor.is_unwritten[row] |= register.unwritten_lanes >> lane & 1
     factor.decode_codes(8, source.type, False)
 
@@ -122,26 +124,47 @@ def _run_quad_pairs(warp: Warp, op: _WarpProduct, lanes: int) -> None:
                 lane, index, shift = _place_in_quad_pair(pair, row, column, op.c.bits)
                 register = warp.register(op.c.registers[index])
                 core.sums[column] = value_of_sum(op.c.type, register.values[lane] >> shift)
-                doubts[column] = register.unwritten_lanes >> lane & 1 | core.a.is_unwritten[row] | core.b.is_unwritten[column]
+                doubts[column] = (
+                    register.unwritten_lanes >> lane & 1
+                    | core.a.is_unwritten[row]
+                    | core.b.is_unwritten[column]
+                )
             multiply_row(core, row, 0, 8)
             for column in range(8):
                 lane, index, shift = _place_in_quad_pair(pair, row, column, op.d_type.bits)
                 place = index * WARP + lane
-                codes[place] = code_of_sum(op.d_type, core.sums[column], False) << shift | (codes[place] if shift else 0)
+                codes[place] = code_of_sum(op.d_type, core.sums[column], False) << shift | (
+                    codes[place] if shift else 0
+                )
                 unwritten[place] = doubts[column] | (unwritten[place] if shift else 0)
     for place in range(op.result_count * WARP):
-        warp.register(op.results[place // WARP]).put(place % WARP, codes[place], 0xFFFFFFFF * unwritten[place])
+        warp.register(op.results[place // WARP]).put(
+            place % WARP, codes[place], 0xFFFFFFFF * unwritten[place]
+        )
 
 
 def sparse_fields(reader: Reader, sparsity: str, position: int) -> dict[str, Any]:
     if not 0 <= reader.number(position + 1) <= 3:
         raise malformed("the selector of the metadata is from 0 to 3")
-    return {"metadata": reader.value(position, "b32"), "selector": reader.number(position + 1), "is_ordered": sparsity != "sp"}
+    return {
+        "metadata": reader.value(position, "b32"),
+        "selector": reader.number(position + 1),
+        "is_ordered": sparsity != "sp",
+    }
 
 
 def _scales(reader: Reader, position: int, type_: str, count: int) -> Record:
     byte, thread = reader.values(position + 1, "u16", 2)
-    return Record(_Scales, {"data": reader.value(position, "b32"), "byte": byte, "thread": thread, "count": count, "form": FORMATS[type_]})
+    return Record(
+        _Scales,
+        {
+            "data": reader.value(position, "b32"),
+            "byte": byte,
+            "thread": thread,
+            "count": count,
+            "form": FORMATS[type_],
+        },
+    )
 
 
 def _multiply(reader: Reader) -> None:
@@ -156,7 +179,11 @@ def _multiply(reader: Reader) -> None:
     stored_k = k // 2 if sparsity else k
     is_volta = (m, k, a_type, b_type) == (8, 4, "f16", "f16") and not sparsity
     classes = {(one in INTEGERS, one == "f64") for one in (d_type, a_type, b_type, c_type)}
-    is_laid_out = is_volta or (layouts == ("row", "col") and word % bits == 0 and stored_k * bits in range(4 * word, 16 * word + 1, 4 * word))
+    is_laid_out = is_volta or (
+        layouts == ("row", "col")
+        and word % bits == 0
+        and stored_k * bits in range(4 * word, 16 * word + 1, 4 * word)
+    )
     is_sparse_shape = m == 16 and 4 <= bits <= 32 and stored_k * bits in (128, 256)
     if len(classes) > 1 or bits != b_bits or not is_laid_out or (sparsity and not is_sparse_shape):
         raise unsupported("this form of mma")
@@ -173,7 +200,10 @@ def _multiply(reader: Reader) -> None:
     if is_scaled:
         vector = reader.take("scale_vec::1X", "scale_vec::2X", "scale_vec::4X")
         scale = reader.need("ue8m0", "ue4m3"), int(vector[-2]) if vector else _KINDS[kind]
-        fields |= {"a_scales": _scales(reader, position, *scale), "b_scales": _scales(reader, position + 2, *scale)}
+        fields |= {
+            "a_scales": _scales(reader, position, *scale),
+            "b_scales": _scales(reader, position + 2, *scale),
+        }
     results = reader.results(0, f"b{word}", count(m * 8, ELEMENT_TYPES[d_type].bits))
     reader.emit(
         _run_quad_pairs if is_volta else run_product,

@@ -35,10 +35,14 @@ class SharedMatrix(Struct):
 
 
 @native
-def read_matrix_descriptor(warp: Warp, lane: int, descriptor: int, is_transposed: bool, matrix: SharedMatrix) -> SharedMatrix:
+def read_matrix_descriptor(
+    warp: Warp, lane: int, descriptor: int, is_transposed: bool, matrix: SharedMatrix
+) -> SharedMatrix:
     swizzle = unsigned_shift(descriptor, 61)
     if _SPANS[swizzle] < 0:
-        raise lane_fault(warp, lane, "run-bounds", f"a matrix descriptor has the swizzle {swizzle}, which does not exist")
+        raise lane_fault(
+            warp, lane, "run-bounds", f"a matrix descriptor has the swizzle {swizzle}, which does not exist"
+        )
     matrix.start = (descriptor & 0x7FFF) << 4
     matrix.leading = (descriptor >> 16 & 0x7FFF) << 4
     matrix.stride = (descriptor >> 32 & 0x3FFF) << 4
@@ -54,7 +58,9 @@ def read_matrix_descriptor(warp: Warp, lane: int, descriptor: int, is_transposed
 
 
 @native
-def read_tcgen05_descriptor(warp: Warp, lane: int, descriptor: int, is_transposed: bool, bits: int, matrix: SharedMatrix) -> SharedMatrix:
+def read_tcgen05_descriptor(
+    warp: Warp, lane: int, descriptor: int, is_transposed: bool, bits: int, matrix: SharedMatrix
+) -> SharedMatrix:
     """`bits` are those of an element."""
     if descriptor >> 46 & 7 != 1:
         raise lane_fault(
@@ -67,7 +73,10 @@ def read_tcgen05_descriptor(warp: Warp, lane: int, descriptor: int, is_transpose
     read_matrix_descriptor(warp, lane, descriptor, is_transposed, matrix)
     if is_transposed and (matrix.atom == Atom.BYTES_32) != (bits == 32):
         raise lane_fault(
-            warp, lane, "run-bounds", "a transposed matrix needs the swizzle with atoms of 32 bytes if it is of tf32, and else another"
+            warp,
+            lane,
+            "run-bounds",
+            "a transposed matrix needs the swizzle with atoms of 32 bytes if it is of tf32, and else another",
         )
     return matrix
 
@@ -84,11 +93,18 @@ def chunk_address(matrix: SharedMatrix, line: int, chunk: int) -> int:
         offset = chunk * matrix.stride + (line & 7) * _CHUNK + (line >> 3) * matrix.leading
     else:
         shift = 2 if matrix.atom == Atom.BYTES_32 else 3
-        offset = along + across * matrix.leading + (line & (1 << shift) - 1) * width + (line >> shift) * matrix.stride
+        offset = (
+            along
+            + across * matrix.leading
+            + (line & (1 << shift) - 1) * width
+            + (line >> shift) * matrix.stride
+        )
     address = matrix.start + offset
     if matrix.is_leading_absolute and matrix.start % 128 + chunk * _CHUNK >= 128:
         address = matrix.leading + offset + matrix.start % 128 - 128
-    return swizzled(address - matrix.base, matrix.span, matrix.atom) + matrix.base + (matrix.rank << RANK_SHIFT)
+    return (
+        swizzled(address - matrix.base, matrix.span, matrix.atom) + matrix.base + (matrix.rank << RANK_SHIFT)
+    )
 
 
 @inlined
@@ -102,7 +118,15 @@ def _read_chunk(cursor: Cursor, lane: int, address: int) -> tuple[int, bool]:
 
 @native
 def read_rows(
-    cursor: Cursor, lane: int, matrix: SharedMatrix, type_: ElementType, bits: int, first: int, rows: int, factor: Factor, target: int
+    cursor: Cursor,
+    lane: int,
+    matrix: SharedMatrix,
+    type_: ElementType,
+    bits: int,
+    first: int,
+    rows: int,
+    factor: Factor,
+    target: int,
 ) -> None:
     """Put the codes of some rows in a factor, from its row `target` on. Each element takes up some `bits`.
 
@@ -122,7 +146,9 @@ def read_rows(
                     for index in range(each):
                         factor.put_code(target + row, chunk * each + index, load_packed(data, index, width))
                 for index in range(each if is_unwritten else 0):
-                    factor.is_unwritten[target + row] |= load_packed(cursor.unwritten + address, index, width) != 0
+                    factor.is_unwritten[target + row] |= (
+                        load_packed(cursor.unwritten + address, index, width) != 0
+                    )
         return
     for k in range(factor.k):
         for chunk in range(first // each, (first + rows + each - 1) // each):

@@ -46,9 +46,16 @@ def _check_request(warp: Warp, op: _Allocation, lane: int, count: int) -> None:
     most = warp.launch.tensor_columns if op.is_exclusive else 512
     if not GRAIN <= count <= most or count % GRAIN or (count & count - 1 and not op.is_exclusive):
         kind = "a multiple of 32" if op.is_exclusive else "a power of two"
-        raise lane_fault(warp, lane, "run-bounds", f"this asks for {count} columns, and the count must be {kind} from 32 to {most}")
+        raise lane_fault(
+            warp,
+            lane,
+            "run-bounds",
+            f"this asks for {count} columns, and the count must be {kind} from 32 to {most}",
+        )
     if warp.cta.tensor_memory.has_relinquished:
-        raise lane_fault(warp, lane, "run-trap", "this allocates tensor memory after the CTA has given up its right to")
+        raise lane_fault(
+            warp, lane, "run-trap", "this allocates tensor memory after the CTA has given up its right to"
+        )
 
 
 @native
@@ -82,7 +89,14 @@ def _run_allocate(warp: Warp, op: _Allocation, lanes: int) -> None:
         _note_pair_allocation(warp, lanes)
     address = address_in(warp, op.place, lane)
     check_alignment(warp, lane, op.place.space, address, 4, "")
-    write_bytes(open_jointly(temporary(Cursor), warp, op.place, op.kind, lanes), lane, address, 4, address_of(first), 0)
+    write_bytes(
+        open_jointly(temporary(Cursor), warp, op.place, op.kind, lanes),
+        lane,
+        address,
+        4,
+        address_of(first),
+        0,
+    )
     synchronise_lanes(warp.order, lanes)
 
 
@@ -90,7 +104,9 @@ def _run_allocate(warp: Warp, op: _Allocation, lanes: int) -> None:
 def _run_free(warp: Warp, op: _Allocation, lanes: int) -> None:
     if has_gathered(warp, op, lanes):
         lane = lowest_bit(lanes)
-        free_columns(warp, lanes, op.kind, warp.value(op.first, lane), warp.value(op.count, lane), temporary(Accessor))
+        free_columns(
+            warp, lanes, op.kind, warp.value(op.first, lane), warp.value(op.count, lane), temporary(Accessor)
+        )
         warp.cta.tensor_memory.pair_frees += op.ctas == 2
 
 
@@ -103,7 +119,9 @@ def _run_wait_for_peer(warp: Warp, op: Op, lanes: int) -> None:
         block(warp, op, lanes)
         return
     executed = known_by(warp.order, lanes).of[ClockKind.EXECUTED]
-    if other.pair_allocations == own.pair_allocations and not known_lanes(executed, other.allocating_warp, other.allocated_at):
+    if other.pair_allocations == own.pair_allocations and not known_lanes(
+        executed, other.allocating_warp, other.allocated_at
+    ):
         warp.launch.checker.reporter.free_before_allocation(op.site, warp.order.key, other.site)
 
 
@@ -159,7 +177,9 @@ def _commit(reader: Reader) -> None:
     reader.skip("sync_restrict::")
     mask_type = MULTICASTS.get(reader.take(*MULTICASTS))
     reader.count(1 + bool(mask_type))
-    place = reader.address(0, Space.GENERIC if reader.space(*SHARED) == Space.GENERIC else Space.SHARED_CLUSTER)
+    place = reader.address(
+        0, Space.GENERIC if reader.space(*SHARED) == Space.GENERIC else Space.SHARED_CLUSTER
+    )
     agents = [Agent.TCGEN05_READ_OF_A, *([] if is_restricted else [Agent.TCGEN05_MMA, Agent.TCGEN05_CP])]
     multicast = {"multicast": reader.value(1, mask_type)} if mask_type else {}
     emit_arrival_when_done(reader, place, agents, "tcgen05.mma", is_counted=True, **multicast)

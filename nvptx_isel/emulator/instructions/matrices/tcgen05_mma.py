@@ -10,10 +10,28 @@ from ...machine.faults import lane_fault
 from ...machine.state import Cta, Warp
 from ...machine.tensor_memory import access_cells, begin_tensor_access, first_of_group, unwritten_cells
 from ...native import U8, U32, Pointer, Struct, handler, inline, inlined, native
-from ...native.primitives import address_of, are_bytes_equal, bits_of, copy_bytes, fill_bytes, pointer, single_of, temporary
+from ...native.primitives import (
+    address_of,
+    are_bytes_equal,
+    bits_of,
+    copy_bytes,
+    fill_bytes,
+    pointer,
+    single_of,
+    temporary,
+)
 from ...numbers.formats import decode_narrow, power_of_two
 from ...numbers.packing import has_set_bits, load_packed, low_bits
-from ...numbers.tensor_cores import MOST_ROWS, Factor, TensorCore, code_of_sum, multiply_row, place_sparse, single_code, value_of_sum
+from ...numbers.tensor_cores import (
+    MOST_ROWS,
+    Factor,
+    TensorCore,
+    code_of_sum,
+    multiply_row,
+    place_sparse,
+    single_code,
+    value_of_sum,
+)
 from ..decoding.reader import Decoder, Reader
 from ..decoding.steps import ZERO, Place
 from .fragments import tensor_core
@@ -87,13 +105,25 @@ def _load_b(issue: _Issue) -> None:
     factor = issue.core.b
     factor.reset(2 * plan.k if op.metadata else plan.k)
     descriptor = warp.value(op.b_descriptor, issue.lane)
-    matrix = read_tcgen05_descriptor(warp, issue.lane, descriptor, plan.is_b_transposed, plan.b_bits, temporary(SharedMatrix))
+    matrix = read_tcgen05_descriptor(
+        warp, issue.lane, descriptor, plan.is_b_transposed, plan.b_bits, temporary(SharedMatrix)
+    )
     cursor = open_jointly(temporary(Cursor), warp, op.shared, op.reading_b, 1 << issue.lane)
     zero_columns = warp.value(op.zero_columns, issue.lane)
     rows = plan.n // op.ctas
     for half in range(op.ctas):
         matrix.rank = issue.first_rank + half
-        read_rows(cursor, issue.lane, matrix, plan.b_type, plan.b_bits, zero_columns >> 56 & 63, rows, factor, half * rows)
+        read_rows(
+            cursor,
+            issue.lane,
+            matrix,
+            plan.b_type,
+            plan.b_bits,
+            zero_columns >> 56 & 63,
+            rows,
+            factor,
+            half * rows,
+        )
     if zero_columns >> 39 & 1:
         _zero_columns(factor, plan, zero_columns)
     factor.decode_codes(plan.n, plan.b_type, False)
@@ -126,11 +156,15 @@ def _load_a(issue: _Issue) -> None:
         _load_a_from_cells(issue, op.a)
     else:
         descriptor = warp.value(op.a_descriptor, issue.lane)
-        matrix = read_tcgen05_descriptor(warp, issue.lane, descriptor, plan.is_a_transposed, plan.a_bits, temporary(SharedMatrix))
+        matrix = read_tcgen05_descriptor(
+            warp, issue.lane, descriptor, plan.is_a_transposed, plan.a_bits, temporary(SharedMatrix)
+        )
         matrix.rank = issue.cta.rank
         cursor = open_jointly(temporary(Cursor), warp, op.shared, op.reading_a, 1 << issue.lane)
         for fold in range(plan.folds):
-            read_rows(cursor, issue.lane, matrix, plan.a_type, plan.a_bits, 0, plan.rows, factor, fold * plan.rows)
+            read_rows(
+                cursor, issue.lane, matrix, plan.a_type, plan.a_bits, 0, plan.rows, factor, fold * plan.rows
+            )
     factor.decode_codes(plan.rows * plan.folds, plan.a_type, False)
     for row in range(plan.rows * plan.folds if plan.is_negated else 0):
         factor.scale(row, 0, plan.k, -1.0)
@@ -146,7 +180,15 @@ def _load_a_from_cells(issue: _Issue, place: Address) -> None:
     columns = plan.k * plan.a_bits // 32
     shift = 2 if plan.a_bits == 8 and plan.a_type.bits == 4 else 0
     for row in range(plan.rows * plan.folds):
-        cells = access_cells(accessor, warp, issue.lane, issue.cta, (address >> 16) + _lane_of(plan, row), address & 0xFFFF, columns)
+        cells = access_cells(
+            accessor,
+            warp,
+            issue.lane,
+            issue.cta,
+            (address >> 16) + _lane_of(plan, row),
+            address & 0xFFFF,
+            columns,
+        )
         factor.is_unwritten[row] = has_set_bits(unwritten_cells(issue.cta, cells), 4 * columns)
         for k in range(plan.k):
             factor.put_code(row, k, load_packed(cells, k, plan.a_bits) >> shift & low_bits(plan.a_type.bits))
@@ -172,7 +214,10 @@ def _read_metadata(issue: _Issue, place: Address) -> None:
             issue.core.a.is_unwritten[row] |= is_unwritten
             if not place_sparse(issue.core, row, group, nibble, plan.a_bits) and not is_unwritten:
                 raise lane_fault(
-                    warp, issue.lane, "run-bounds", f"the metadata of a sparse matrix has the bits {nibble:04b}, which place no elements"
+                    warp,
+                    issue.lane,
+                    "run-bounds",
+                    f"the metadata of a sparse matrix has the bits {nibble:04b}, which place no elements",
                 )
 
 
@@ -181,9 +226,16 @@ def _read_scales(issue: _Issue, is_of_a: bool, quarter: int, first: int, rows: i
     """Of some rows, from the copy in one quarter of the lanes. Every four scales take a set of columns."""
     warp = issue.warp
     plan = issue.plan
-    address = address_in(warp, issue.op.a_scales if is_of_a else issue.op.b_scales, issue.lane) & _SCALE_ADDRESS
+    address = (
+        address_in(warp, issue.op.a_scales if is_of_a else issue.op.b_scales, issue.lane) & _SCALE_ADDRESS
+    )
     if address & 1:
-        raise lane_fault(warp, issue.lane, "run-misaligned", f"block scales cannot start at the odd column {address & 0xFFFF}")
+        raise lane_fault(
+            warp,
+            issue.lane,
+            "run-misaligned",
+            f"block scales cannot start at the odd column {address & 0xFFFF}",
+        )
     is_flat = is_of_a and plan.has_a_lane_for_each_scale
     each = 1 if is_flat else 4 if is_of_a else max(4, (rows + 127) // 128 * 4)
     accessor = begin_tensor_access(temporary(Accessor), warp, issue.op.reading_scales, 1 << issue.lane)
@@ -222,7 +274,9 @@ def _scale_quarter(issue: _Issue, first: int, rows: int) -> None:
     width = plan.n // plan.folds
     _read_scales(issue, False, quarter, 0, width)
     size = 2 * width * plan.scale_count
-    if issue.scaled_fold == fold and are_bytes_equal(address_of(issue.scales), address_of(issue.applied_scales), size):
+    if issue.scaled_fold == fold and are_bytes_equal(
+        address_of(issue.scales), address_of(issue.applied_scales), size
+    ):
         return
     if issue.scaled_fold >= 0:
         _load_b(issue)
@@ -261,7 +315,9 @@ def _accumulate_row(issue: _Issue, row: int, cells: int, adds_d: bool) -> None:
     is_row_unwritten = core.a.is_unwritten[row]
     mask = low_bits(plan.d_type.bits)
     for column in range(width):
-        unwritten[column] = mask if unwritten[column] & mask | is_row_unwritten | core.b.is_unwritten[first + column] else 0
+        unwritten[column] = (
+            mask if unwritten[column] & mask | is_row_unwritten | core.b.is_unwritten[first + column] else 0
+        )
 
 
 @native
@@ -283,7 +339,15 @@ def _multiply_in_cta(issue: _Issue) -> None:
             word = 4 * (issue.cta.rank - issue.first_rank) + lane // _QUARTER
             if op.disabled and warp.value(op.disabled[word], issue.lane) >> lane % _QUARTER & 1:
                 continue
-            cells = access_cells(accessor, warp, issue.lane, issue.cta, (address >> 16) + lane, address & 0xFFFF, plan.n // plan.folds)
+            cells = access_cells(
+                accessor,
+                warp,
+                issue.lane,
+                issue.cta,
+                (address >> 16) + lane,
+                address & 0xFFFF,
+                plan.n // plan.folds,
+            )
             _accumulate_row(issue, row, cells, warp.value(op.adds_d, issue.lane) != 0)
 
 
@@ -296,7 +360,9 @@ def _run_product(warp: Warp, op: _TensorProduct, lanes: int) -> None:
     for lane in bits_of(lanes):
         bits = warp.value(op.descriptor, lane) & 0xFFFFFFFF
         generation = warp.launch.generation
-        plan = read_plan(bits, op.kind_name, op.ctas, op.is_stationary, op.metadata is not None, op.scale_block, generation)
+        plan = read_plan(
+            bits, op.kind_name, op.ctas, op.is_stationary, op.metadata is not None, op.scale_block, generation
+        )
         issue.lane = lane
         issue.plan = plan
         issue.first_rank = first_of_group(warp, lane, op.ctas)
@@ -320,7 +386,11 @@ def _multiply(reader: Reader) -> None:
     is_stationary = reader.has("ws")
     kind = reader.need(*(f"kind::{kind}" for kind in FACTORS)).removeprefix("kind::")
     reader.skip("collector::")
-    fields: dict[str, object] = {"a": reader.address(1, Space.TENSOR)} if reader.item(1).kind == "[" else {"a_descriptor": reader.value(1, "b64")}
+    fields: dict[str, object] = (
+        {"a": reader.address(1, Space.TENSOR)}
+        if reader.item(1).kind == "["
+        else {"a_descriptor": reader.value(1, "b64")}
+    )
     position = 3
     if reader.has("sp"):
         fields["metadata"] = reader.address(3, Space.TENSOR)
@@ -336,7 +406,9 @@ def _multiply(reader: Reader) -> None:
     elif reader.item(position).kind == "{":
         fields["disabled"] = reader.values(position, "b32", 4 * ctas)
         position += 1
-    has_last = reader.count(position + 1, position + 1 + (is_stationary or kind in ("f16", "tf32"))) > position + 1
+    has_last = (
+        reader.count(position + 1, position + 1 + (is_stationary or kind in ("f16", "tf32"))) > position + 1
+    )
     shift = reader.number(position + 1) if has_last and not is_stationary else 0
     if not 0 <= shift <= 15 or (is_stationary and (ctas == 2 or kind.startswith("mx"))):
         raise malformed("the scale of D is from 0 to 15, and .ws is for one CTA without block scales")

@@ -123,7 +123,15 @@ def _find_rows(warp: Warp, op: _TensorTransfer, rows: Pointer[int]) -> None:
     for row in range(16 if is_wide else 32):
         is_upper = op.shape == _Shape.BY_16X32X2 and row >= 16
         column = (address & 0xFFFF) + (op.second_half if is_upper else 0)
-        rows[row] = access_cells(accessor, warp, 0, warp.cta, first_row + row - 16 * is_upper, column, op.count << is_wide + op.is_packed)
+        rows[row] = access_cells(
+            accessor,
+            warp,
+            0,
+            warp.cta,
+            first_row + row - 16 * is_upper,
+            column,
+            op.count << is_wide + op.is_packed,
+        )
     warp.launch.spend(8 * op.count)
 
 
@@ -153,7 +161,11 @@ def _run_load(warp: Warp, op: _TensorTransfer, lanes: int) -> None:
         result = warp.register(op.results[index])
         for lane in range(WARP):
             row, column = _cell_of(op.shape, lane, index)
-            result.put(lane, _word(rows[row], column, op.is_packed), _word(unwritten_cells(warp.cta, rows[row]), column, op.is_packed))
+            result.put(
+                lane,
+                _word(rows[row], column, op.is_packed),
+                _word(unwritten_cells(warp.cta, rows[row]), column, op.is_packed),
+            )
     if op.reduction:
         _reduce_registers(warp, op, op.reduction)
     warp.last_load = warp.launch.checker.time
@@ -201,7 +213,9 @@ def _run_wait(warp: Warp, op: _TensorWait, lanes: int) -> None:
 
 @native
 def _fill_one(warp: Warp, op: _TensorFill, lane: int, rank: int) -> None:
-    matrix = read_tcgen05_descriptor(warp, lane, warp.value(op.descriptor, lane), False, 8, temporary(SharedMatrix))
+    matrix = read_tcgen05_descriptor(
+        warp, lane, warp.value(op.descriptor, lane), False, 8, temporary(SharedMatrix)
+    )
     matrix.rank = rank
     cta = warp.cta.cluster.ctas[rank]
     address = address_in(warp, op.place, lane)
@@ -211,7 +225,9 @@ def _fill_one(warp: Warp, op: _TensorFill, lane: int, rank: int) -> None:
     for row in range(TENSOR_LANES):
         if op.rows[row] < 0:
             continue
-        cells = access_cells(accessor, warp, lane, cta, (address >> 16) + row, address & 0xFFFF, 4 * op.chunks)
+        cells = access_cells(
+            accessor, warp, lane, cta, (address >> 16) + row, address & 0xFFFF, 4 * op.chunks
+        )
         for chunk in range(op.chunks):
             read_bytes(cursor, lane, chunk_address(matrix, op.rows[row], chunk), 16, data, data + 16)
             if op.narrow_bits:
@@ -251,7 +267,9 @@ def _load(reader: Reader) -> None:
     reduction = None
     kept_bits = -1
     if reader.has("red"):
-        reduction = reduction_of(reader.need("min", "max"), reader.need("f32", "u32", "s32"), keeps_nan=reader.has("NaN"))
+        reduction = reduction_of(
+            reader.need("min", "max"), reader.need("f32", "u32", "s32"), keeps_nan=reader.has("NaN")
+        )
         kept_bits = 0x7FFFFFFF if reader.has("abs") else -1
     reader.take("b32")
     fields = _transfer(reader, 2 if reduction else 1, agent=Agent.TCGEN05_LD)

@@ -19,7 +19,16 @@ from ...numbers.tensor_cores import ELEMENT_TYPES
 from ..copies.groups import GroupOp, read_pending
 from ..decoding.reader import Decoder, Reader
 from ..decoding.steps import ZERO, Place
-from .fragments import INTEGERS, Product, fragment, load_factor, method_fields, multiply_into_registers, prepare_core, read_metadata
+from .fragments import (
+    INTEGERS,
+    Product,
+    fragment,
+    load_factor,
+    method_fields,
+    multiply_into_registers,
+    prepare_core,
+    read_metadata,
+)
 from .mma import sparse_fields
 from .shared_matrices import SharedMatrix, read_matrix_descriptor, read_rows
 
@@ -48,7 +57,12 @@ def _run_join(warp: Warp, op: Op, lanes: int) -> None:
     if not has_gathered_all(warp, op, lanes):
         return
     if warp.index | WARPGROUP - 1 >= len(warp.cta.warps):
-        raise lane_fault(warp, 0, "run-barrier", f"wgmma needs a whole warpgroup of 128 threads, and the CTA has {warp.launch.threads}")
+        raise lane_fault(
+            warp,
+            0,
+            "run-barrier",
+            f"wgmma needs a whole warpgroup of 128 threads, and the CTA has {warp.launch.threads}",
+        )
     warp.wgmmas += 1
     warp.launch.changes += 1
     if _has_group_joined(warp):
@@ -71,7 +85,9 @@ def _watch(warp: Warp, op: _GroupProduct) -> None:
     warp.wgmma_last_group = warp.wgmma_commits + 1
     for index in range(registers.read_count + registers.write_count):
         is_factor = index < registers.read_count
-        watched = warp.frame.watched[registers.reads[index] if is_factor else registers.writes[index - registers.read_count]]
+        watched = warp.frame.watched[
+            registers.reads[index] if is_factor else registers.writes[index - registers.read_count]
+        ]
         if watched.touched_before > warp.wgmma_fences or not warp.wgmma_fences:
             warp.report_practice(0, Practice.NO_WGMMA_FENCE, None)
         watched.group = warp.wgmma_last_group
@@ -90,12 +106,26 @@ def _run_product(warp: Warp, op: _GroupProduct, lanes: int) -> None:
     cursor = open_jointly(temporary(Cursor), warp, op.shared, op.reading, WHOLE_WARP)
     if cursor.accessor.warp:
         cursor.accessor.access.time = warp.wgmma_time
-    matrix = read_matrix_descriptor(warp, 0, warp.value(op.b_descriptor, 0) & _HOPPER_BITS, op.is_b_transposed, temporary(SharedMatrix))
+    matrix = read_matrix_descriptor(
+        warp, 0, warp.value(op.b_descriptor, 0) & _HOPPER_BITS, op.is_b_transposed, temporary(SharedMatrix)
+    )
     read_rows(cursor, 0, matrix, op.b.type, op.b.bits, 0, op.n, core.b, 0)
     core.b.decode_codes(op.n, op.b.type, False)
     if op.a_descriptor:
-        read_matrix_descriptor(warp, 0, warp.value(op.a_descriptor, 0) & _HOPPER_BITS, op.is_a_transposed, matrix)
-        read_rows(cursor, 0, matrix, op.a.type, op.a.bits, _WARP_ROWS * (warp.index % WARPGROUP), _WARP_ROWS, core.a, 0)
+        read_matrix_descriptor(
+            warp, 0, warp.value(op.a_descriptor, 0) & _HOPPER_BITS, op.is_a_transposed, matrix
+        )
+        read_rows(
+            cursor,
+            0,
+            matrix,
+            op.a.type,
+            op.a.bits,
+            _WARP_ROWS * (warp.index % WARPGROUP),
+            _WARP_ROWS,
+            core.a,
+            0,
+        )
         core.a.decode_codes(_WARP_ROWS, op.a.type, False)
     else:
         load_factor(warp, op.a, _WARP_ROWS, core.a, op.method, False)
@@ -138,7 +168,9 @@ def _multiply(reader: Reader) -> None:
     b_type = reader.need(*_FACTORS)
     bits = ELEMENT_TYPES[a_type].bits
     stored_k = k // 2 if is_sparse else k
-    is_mixed = len({one in INTEGERS for one in (d_type, a_type, b_type)}) > 1 or ELEMENT_TYPES[b_type].bits != bits
+    is_mixed = (
+        len({one in INTEGERS for one in (d_type, a_type, b_type)}) > 1 or ELEMENT_TYPES[b_type].bits != bits
+    )
     if stored_k * bits != 256 or is_mixed:
         raise unsupported("this form of wgmma")
     is_in_registers = reader.item(1).kind == "{"
@@ -150,7 +182,9 @@ def _multiply(reader: Reader) -> None:
     position = 5 if is_sparse else 3
     signs = 0 if d_type == "s32" else 2
     turns = 2 - is_in_registers if bits == 16 else 0
-    immediates = [reader.number(one) for one in range(position + 1, reader.count(position + 1 + signs + turns))]
+    immediates = [
+        reader.number(one) for one in range(position + 1, reader.count(position + 1 + signs + turns))
+    ]
     if not {*immediates[:signs]} <= {1, -1}:
         raise malformed("the scales of A and B must be 1 or -1")
     count = n * ELEMENT_TYPES[d_type].bits // 64

@@ -98,7 +98,9 @@ def _uniform(warp: Warp, operand: int, name: str) -> int:
     values = warp.steering(operand, WHOLE_WARP)
     different = WHOLE_WARP & ~words_equal_to(values, values[0])
     if different:
-        raise lane_fault(warp, lowest_bit(different), "run-barrier", f"the lanes of a warp must give wmma the same {name}")
+        raise lane_fault(
+            warp, lowest_bit(different), "run-barrier", f"the lanes of a warp must give wmma the same {name}"
+        )
     return values[0]
 
 
@@ -117,7 +119,9 @@ def _run_transfer(warp: Warp, op: _WholeMatrix, lanes: int) -> None:
             run = index % op.distinct_units // op.run_length
             row = 8 * (run % op.bands) + (lane >> 2)
             column = (run // op.bands * 4 + (lane & 3)) * op.run_length + index % op.run_length
-            address = start + (column * pitch + row * op.unit if op.is_across else row * pitch + column * op.unit)
+            address = start + (
+                column * pitch + row * op.unit if op.is_across else row * pitch + column * op.unit
+            )
             check_alignment(warp, lane, op.place.space, address, op.unit, "")
             own = data + index * op.unit
             if op.kind.writes:
@@ -148,7 +152,9 @@ def _transfer(part: str, reader: Reader) -> None:
     unit = max(1, layout.bits // 8)
     reader.emit(
         _run_transfer,
-        place=reader.address(0 if is_stored else 1, reader.space(Space.GLOBAL, Space.SHARED_CTA), is_written=is_stored),
+        place=reader.address(
+            0 if is_stored else 1, reader.space(Space.GLOBAL, Space.SHARED_CTA), is_written=is_stored
+        ),
         kind=reader.kind(is_collective=True, writes=is_stored),
         stride=reader.value(2, "u32") if reader.count(2, 3) == 3 else constant_operand(length),
         sources=reader.values(1, layout.word, layout.registers) if is_stored else [],
@@ -186,7 +192,9 @@ def _multiply(reader: Reader) -> None:
     fragments = {}
     for position, (part, type_) in enumerate([("a", factor), ("b", factor), ("c", c_type)], 1):
         layout = _layout(part, shape, type_)
-        fragments[part] = fragment(reader.values(position, layout.word, layout.registers)[: layout.distinct], type_)
+        fragments[part] = fragment(
+            reader.values(position, layout.word, layout.registers)[: layout.distinct], type_
+        )
     result = _layout("d", shape, d_type)
     reader.emit(
         run_product,

@@ -3,7 +3,15 @@
 from ...base.addresses import Space
 from ...base.faults import unsupported
 from ...checks.accesses import SCOPES, AccessKind, Scope
-from ...machine.cursors import Cursor, begin_lane, check_alignment, check_race, displaced, locate, open_for_lanes
+from ...machine.cursors import (
+    Cursor,
+    begin_lane,
+    check_alignment,
+    check_race,
+    displaced,
+    locate,
+    open_for_lanes,
+)
 from ...machine.faults import lane_fault
 from ...machine.state import Warp
 from ...native import handler, native
@@ -14,7 +22,22 @@ from ..decoding.reader import SHARED, Decoder, Reader
 from .loads import MOST_BYTES, Transfer, elements, get_elements, polled, put_elements
 from .reductions import REDUCTIONS, Reduction, reduction_of, update_bytes
 
-_TYPES = "b16", "b32", "b64", "b128", "u32", "u64", "s32", "s64", "f16", "bf16", "f16x2", "bf16x2", "f32", "f64"
+_TYPES = (
+    "b16",
+    "b32",
+    "b64",
+    "b128",
+    "u32",
+    "u64",
+    "s32",
+    "s64",
+    "f16",
+    "bf16",
+    "f16x2",
+    "bf16x2",
+    "f32",
+    "f64",
+)
 
 
 class _Atomic(Transfer):
@@ -85,7 +108,9 @@ def _atomic(reader: Reader) -> None:
     first = int(reader.key == "atom")
     last = first + (2 if operation == "cas" else 1)
     reader.count(last + 1, last + 1 + reader.skip_cache_hints())
-    sources = [one for position in range(last, first, -1) for one in reader.values(position, found.type, found.lanes)]
+    sources = [
+        one for position in range(last, first, -1) for one in reader.values(position, found.type, found.lanes)
+    ]
     acquires = order in ("acquire", "acq_rel")
     releases = order in ("release", "acq_rel")
     update = "exch" if operation == "cas" else operation
@@ -94,7 +119,14 @@ def _atomic(reader: Reader) -> None:
         polls=polled(space),
         is_strong=True,
         place=reader.address(first, space, is_written=True),
-        kind=reader.kind(scope=scope, writes=True, is_update=True, observes=bool(first), acquires=acquires, releases=releases),
+        kind=reader.kind(
+            scope=scope,
+            writes=True,
+            is_update=True,
+            observes=bool(first),
+            acquires=acquires,
+            releases=releases,
+        ),
         failure=reader.kind(scope=scope, observes=True, acquires=acquires) if operation == "cas" else None,
         reduction=reduction_of(update, found.type),
         global_reduction=reduction_of(update, found.type, flushes),

@@ -47,7 +47,13 @@ def _fence(reader: Reader) -> None:
     scope = Scope.GPU if reader.has("gl") else SCOPES[reader.need(*SCOPES)]
     is_restricted = reader.has("sync_restrict::shared::cta", "sync_restrict::shared::cluster")
     reader.count(0)
-    reader.emit(_run_fence, scope=scope, acquires=order != "release", releases=order != "acquire", is_restricted=is_restricted)
+    reader.emit(
+        _run_fence,
+        scope=scope,
+        acquires=order != "release",
+        releases=order != "acquire",
+        is_restricted=is_restricted,
+    )
 
 
 def emit_proxy_fence(reader: Reader, *kinds: ClockKind) -> None:
@@ -56,7 +62,9 @@ def emit_proxy_fence(reader: Reader, *kinds: ClockKind) -> None:
 
 def _async_fence(reader: Reader) -> None:
     space = reader.space(Space.GLOBAL, *SHARED)
-    kinds = [ClockKind.SHARED_PROXY] * (space != Space.GLOBAL) + [ClockKind.GLOBAL_PROXY] * (space not in SHARED)
+    kinds = [ClockKind.SHARED_PROXY] * (space != Space.GLOBAL) + [ClockKind.GLOBAL_PROXY] * (
+        space not in SHARED
+    )
     emit_proxy_fence(reader, *kinds)
 
 
@@ -69,7 +77,10 @@ def _restricted_async_fence(reader: Reader) -> None:
 
 def _map_fence(reader: Reader) -> None:
     reader.need(*SCOPES)
-    emit_proxy_fence(reader, ClockKind.MAP_ACQUIRED if reader.need("acquire", "release") == "acquire" else ClockKind.MAP_RELEASED)
+    emit_proxy_fence(
+        reader,
+        ClockKind.MAP_ACQUIRED if reader.need("acquire", "release") == "acquire" else ClockKind.MAP_RELEASED,
+    )
 
 
 def _init_fence(reader: Reader) -> None:

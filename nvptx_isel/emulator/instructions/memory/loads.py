@@ -30,7 +30,14 @@ from ..decoding.steps import NOWHERE, ZERO
 
 MOST_BYTES = 32
 """That a thread accesses at once."""
-_TYPES = [*(f"{kind}{bits}" for kind in "bus" for bits in (8, 16, 32, 64)), "f32", "f64", "f16", "f16x2", "b128"]
+_TYPES = [
+    *(f"{kind}{bits}" for kind in "bus" for bits in (8, 16, 32, 64)),
+    "f32",
+    "f64",
+    "f16",
+    "f16x2",
+    "b128",
+]
 _CACHE_OPERATORS = "ca", "cg", "cs", "lu", "cv", "wb", "wt"
 _CACHE_LINE = 128
 
@@ -216,7 +223,12 @@ def _semantics(reader: Reader, ordering: str) -> dict[str, Any]:
     if word in ("", "weak"):
         return {}
     scope = Scope.GPU if word == "volatile" else SCOPES[reader.need(*SCOPES)]
-    return {"scope": scope, "acquires": word == "acquire", "releases": word == "release", "is_volatile": word == "volatile"}
+    return {
+        "scope": scope,
+        "acquires": word == "acquire",
+        "releases": word == "release",
+        "is_volatile": word == "volatile",
+    }
 
 
 def _load(reader: Reader) -> None:
@@ -231,7 +243,11 @@ def _load(reader: Reader) -> None:
     fields = {"results": results, "sign": sign_of(found.type), "mask": mask, **found.fields}
     variable = place.variable
     size = found.lanes * found.fields["size"]
-    if variable and variable.space == Space.PARAM and 0 <= place.offset - variable.offset <= variable.size - size:
+    if (
+        variable
+        and variable.space == Space.PARAM
+        and 0 <= place.offset - variable.offset <= variable.size - size
+    ):
         start = reader.names.linker.parameter_start(variable) + place.offset - variable.offset
         reader.emit(_run_load_parameter, is_pure=True, variable=variable, start=start, **fields)
         return
@@ -247,7 +263,9 @@ def _store(reader: Reader) -> None:
     reader.count(2, 2 + reader.skip_cache_hints())
     sources = reader.values(1, found.type, found.lanes)
     place = reader.address(0, space, is_written=True)
-    reader.emit(_run_store, place=place, kind=reader.kind(writes=True, **semantics), sources=sources, **found.fields)
+    reader.emit(
+        _run_store, place=place, kind=reader.kind(writes=True, **semantics), sources=sources, **found.fields
+    )
 
 
 def _clear(reader: Reader) -> None:

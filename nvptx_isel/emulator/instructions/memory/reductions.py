@@ -43,7 +43,14 @@ def reduction_of(operation: str, type_: str, flushes: bool = False, keeps_nan: b
     type_ = type_.removesuffix("x2")
     form = {"form": FORMATS[type_]} if type_ in FORMATS else {}
     update = Update[operation.upper()]
-    return Reduction(update=update, size=TYPE_BITS[type_] // 8, sign=sign_of(type_), flushes=flushes, keeps_nan=keeps_nan, **form)
+    return Reduction(
+        update=update,
+        size=TYPE_BITS[type_] // 8,
+        sign=sign_of(type_),
+        flushes=flushes,
+        keeps_nan=keeps_nan,
+        **form,
+    )
 
 
 @native
@@ -56,7 +63,11 @@ def reduced(reduction: Reduction, old: int, operand: int) -> int:
     if update == Update.ADD:
         return old + operand & low_bits(8 * reduction.size)
     if update <= Update.MAX:
-        return old if is_below(old ^ reduction.sign, operand ^ reduction.sign) == (update == Update.MIN) else operand
+        return (
+            old
+            if is_below(old ^ reduction.sign, operand ^ reduction.sign) == (update == Update.MIN)
+            else operand
+        )
     if update == Update.INC:
         return old + 1 if is_below(old, operand) else 0
     if update == Update.DEC:
@@ -94,7 +105,9 @@ def reduce_bytes(reduction: Reduction, target: int, source: int, size: int) -> b
 
 
 @native
-def update_bytes(cursor: Cursor, lane: int, address: int, size: int, reduction: Reduction, source: int, unwritten: int) -> None:
+def update_bytes(
+    cursor: Cursor, lane: int, address: int, size: int, reduction: Reduction, source: int, unwritten: int
+) -> None:
     """An element becomes uninitialised if any bit of its old value or of its operand is."""
     if size <= 0:
         return

@@ -43,7 +43,12 @@ def _run_arrive(warp: Warp, op: _Arrive, lanes: int) -> None:
     count = warp.value(op.count, lane)
     most = WARP * len(warp.cta.warps)
     if op.has_count and (count % WARP or not 0 < count <= most):
-        raise lane_fault(warp, lane, "run-barrier", f"a barrier's count must be a multiple of 32 up to {most}, and this is {count}")
+        raise lane_fault(
+            warp,
+            lane,
+            "run-barrier",
+            f"a barrier's count must be a multiple of 32 up to {most}, and this is {count}",
+        )
     votes = lanes & ~words_equal_to(warp.steering(op.vote, lanes), 0)
     numbers = warp.steering(op.number, lanes)
     while lanes:
@@ -56,7 +61,13 @@ def _run_arrive(warp: Warp, op: _Arrive, lanes: int) -> None:
 def _run_wait(warp: Warp, op: _Wait, lanes: int) -> None:
     for lane in bits_of(lanes & ~warp.barred if op.counting else 0):
         votes = warp.votes[lane]
-        answer = votes if op.counting == _Count.POPC else votes > 0 if op.counting == _Count.OR else votes == warp.voters[lane]
+        answer = (
+            votes
+            if op.counting == _Count.POPC
+            else votes > 0
+            if op.counting == _Count.OR
+            else votes == warp.voters[lane]
+        )
         warp.register(op.result).put(lane, answer, 0)
     if lanes & warp.barred:
         block(warp, op, lanes & warp.barred)
@@ -96,14 +107,20 @@ def _named(reader: Reader) -> None:
         waits=kind != "arrive",
     )
     if kind != "arrive":
-        result = reader.result(0, reader.need("u32" if counting == _Count.POPC else "pred")) if first else NOWHERE
+        result = (
+            reader.result(0, reader.need("u32" if counting == _Count.POPC else "pred")) if first else NOWHERE
+        )
         reader.emit(_run_wait, counting=counting, result=result)
 
 
 def _cluster(reader: Reader) -> None:
     is_aligned = reader.has("aligned")
     if reader.need("arrive", "wait") == "arrive":
-        reader.emit(_run_cluster_arrive, is_aligned=is_aligned, is_relaxed=reader.take("release", "relaxed") == "relaxed")
+        reader.emit(
+            _run_cluster_arrive,
+            is_aligned=is_aligned,
+            is_relaxed=reader.take("release", "relaxed") == "relaxed",
+        )
         return
     reader.take("acquire")
     if is_aligned:

@@ -115,7 +115,13 @@ def _arrive(warp: Warp, op: _OnBarrier, lanes: int, address: int, operand: int) 
         barrier.expected -= count * count_ones(some) if op.drops else 0
         count_arrivals(warp, lowest_bit(some), barrier, count * count_ones(some), "")
         if op.must_not_end and barrier.phase != phase:
-            raise barrier_fault(warp, lowest_bit(some), barrier.cta, barrier.offset, "ends its phase on an arrival that says .noComplete")
+            raise barrier_fault(
+                warp,
+                lowest_bit(some),
+                barrier.cta,
+                barrier.offset,
+                "ends its phase on an arrival that says .noComplete",
+            )
 
 
 @handler
@@ -125,7 +131,9 @@ def _arrive_when_done(warp: Warp, op: _OnBarrier, lanes: int, address: int, oper
     while lanes:
         some = lanes_in_this_phase(barrier, lanes, 1)
         lanes &= ~some
-        complete_on_mbarrier(warp.order, barrier.order, op.site, completion(warp.order, some, op.agents), False)
+        complete_on_mbarrier(
+            warp.order, barrier.order, op.site, completion(warp.order, some, op.agents), False
+        )
         count_arrivals(warp, lowest_bit(some), barrier, count_ones(some), op.track)
 
 
@@ -171,11 +179,15 @@ def _check_layout(warp: Warp, op: _OnBarrier, lanes: int, address: int, operand:
 
 def barrier_kind(reader: Reader, **fields: Any) -> AccessKind:
     """To the checker, `init` and `inval` write an mbarrier, and all else reads it."""
-    return AccessKind(site=reader.site, is_mbarrier=True, is_collective=True, stores_a_constant=True, **fields)
+    return AccessKind(
+        site=reader.site, is_mbarrier=True, is_collective=True, stores_a_constant=True, **fields
+    )
 
 
 def _emit(reader: Reader, act: object, place: Place, operand: Operand = ZERO, **fields: Any) -> None:
-    reader.emit(_run_on_barriers, act=act, place=place, operand=operand, **{"kind": barrier_kind(reader), **fields})
+    reader.emit(
+        _run_on_barriers, act=act, place=place, operand=operand, **{"kind": barrier_kind(reader), **fields}
+    )
 
 
 def _address(reader: Reader, position: int) -> Place:
@@ -189,13 +201,24 @@ def _order(reader: Reader, usual: str) -> dict[str, Any]:
 
 
 def _multicast(reader: Reader) -> dict[str, Operand]:
-    return {"multicast": reader.value(len(reader.items) - 1, "b32")} if reader.has("multicast::cluster::32b") else {}
+    return (
+        {"multicast": reader.value(len(reader.items) - 1, "b32")}
+        if reader.has("multicast::cluster::32b")
+        else {}
+    )
 
 
 def _decode_init(reader: Reader) -> None:
     is_v1 = reader.take("layout::v0", "layout::v1") == "layout::v1"
     reader.count(2)
-    _emit(reader, _initialise, _address(reader, 0), reader.value(1, "u32"), is_v1=is_v1, kind=barrier_kind(reader, writes=True))
+    _emit(
+        reader,
+        _initialise,
+        _address(reader, 0),
+        reader.value(1, "u32"),
+        is_v1=is_v1,
+        kind=barrier_kind(reader, writes=True),
+    )
 
 
 def _decode_inval(reader: Reader) -> None:
@@ -207,7 +230,14 @@ def _decode_bytes(reader: Reader) -> None:
     _order(reader, "relaxed")
     multicast = _multicast(reader)
     reader.count(2 + len(multicast))
-    _emit(reader, _count_bytes, _address(reader, 0), reader.value(1, "u32"), expects="expect" in reader.key, **multicast)
+    _emit(
+        reader,
+        _count_bytes,
+        _address(reader, 0),
+        reader.value(1, "u32"),
+        expects="expect" in reader.key,
+        **multicast,
+    )
 
 
 def _decode_arrive(reader: Reader) -> None:
@@ -254,7 +284,9 @@ def _decode_wait(reader: Reader) -> None:
 def _pending_count(reader: Reader) -> None:
     reader.take("layout::v0")
     reader.count(2)
-    reader.compute(both, reader.result(0, "u32"), reader.value(1, reader.need("b64")), constant_operand(MOST_COUNT))
+    reader.compute(
+        both, reader.result(0, "u32"), reader.value(1, reader.need("b64")), constant_operand(MOST_COUNT)
+    )
 
 
 def _decode_layout(reader: Reader) -> None:
@@ -263,14 +295,18 @@ def _decode_layout(reader: Reader) -> None:
     _emit(reader, _check_layout, _address(reader, 1), result=reader.result(0, "pred"), is_v1=is_v1)
 
 
-def emit_arrival_when_done(reader: Reader, place: Place, agents: list[Agent], track: str, **fields: Any) -> None:
+def emit_arrival_when_done(
+    reader: Reader, place: Place, agents: list[Agent], track: str, **fields: Any
+) -> None:
     """Each lane arrives once its work of some kinds is done."""
     _emit(reader, _arrive_when_done, place, agents=sum(1 << agent for agent in agents), track=track, **fields)
 
 
 def _after_copies(reader: Reader) -> None:
     reader.count(1)
-    emit_arrival_when_done(reader, _address(reader, 0), [Agent.CP_ASYNC], "cp.async", is_counted=reader.has("noinc"))
+    emit_arrival_when_done(
+        reader, _address(reader, 0), [Agent.CP_ASYNC], "cp.async", is_counted=reader.has("noinc")
+    )
 
 
 DECODERS: dict[str, Decoder] = {

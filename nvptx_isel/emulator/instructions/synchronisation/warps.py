@@ -92,10 +92,20 @@ def _run_collective(warp: Warp, op: _Collective, lanes: int) -> None:
         group = words_equal_to(masks, mask) & rest
         rest &= ~group
         if group & ~mask:
-            raise lane_fault(warp, lowest_bit(group & ~mask), "run-barrier", f"a lane runs this with the mask {mask:#x}, which leaves it out")
+            raise lane_fault(
+                warp,
+                lowest_bit(group & ~mask),
+                "run-barrier",
+                f"a lane runs this with the mask {mask:#x}, which leaves it out",
+            )
         if mask & rest:
             other = lowest_bit(mask & rest)
-            raise lane_fault(warp, other, "run-barrier", f"the mask {mask:#x} names a lane that gives the mask {masks[other]:#x}")
+            raise lane_fault(
+                warp,
+                other,
+                "run-barrier",
+                f"the mask {mask:#x} names a lane that gives the mask {masks[other]:#x}",
+            )
         if not mask & warp.alive & ~group:
             op.combine(warp, op, _operands_in(warp.frame, op, temporary(_Operands)), group)
         elif _meet_others(warp, op, group, mask):
@@ -285,7 +295,9 @@ def _emit(reader: Reader, combine: object, **fields: Any) -> None:
     opcode = zlib.crc32(" ".join(sorted(reader.site.statement.words)).encode())
     fields = {"second_result": NOWHERE, "a": ZERO, "b": ZERO, "c": ZERO, **fields}
     members = reader.value(len(reader.items) - 1, "b32")
-    reader.emit(_run_collective, crosses_lanes=True, combine=combine, opcode=opcode, members=members, **fields)
+    reader.emit(
+        _run_collective, crosses_lanes=True, combine=combine, opcode=opcode, members=members, **fields
+    )
 
 
 def _decode_shuffle(reader: Reader) -> None:
@@ -307,16 +319,32 @@ def _decode_match(reader: Reader) -> None:
     mode = _Vote[reader.need("any", "all").upper()]
     reader.count(3)
     result, is_same = reader.pair("b32")
-    _emit(reader, _match, mode=mode, result=result, second_result=is_same, a=reader.value(1, reader.need("b32", "b64")))
+    _emit(
+        reader,
+        _match,
+        mode=mode,
+        result=result,
+        second_result=is_same,
+        a=reader.value(1, reader.need("b32", "b64")),
+    )
 
 
 def _decode_reduce(reader: Reader) -> None:
     type_ = reader.need("u32", "s32", "b32", "f32")
-    operation = reader.need("min", "max") if type_ == "f32" else reader.need("add", "min", "max", "and", "or", "xor")
+    operation = (
+        reader.need("min", "max") if type_ == "f32" else reader.need("add", "min", "max", "and", "or", "xor")
+    )
     reader.count(3)
     kept = 0x7FFFFFFF if type_ == "f32" and reader.has("abs") else -1
     reduction = reduction_of(operation, type_, keeps_nan=type_ == "f32" and reader.has("NaN"))
-    _emit(reader, _reduce, mode=kept, reduction=reduction, result=reader.result(0, type_), a=reader.value(1, type_))
+    _emit(
+        reader,
+        _reduce,
+        mode=kept,
+        reduction=reduction,
+        result=reader.result(0, type_),
+        a=reader.value(1, type_),
+    )
 
 
 def _decode_elect(reader: Reader) -> None:
