@@ -127,7 +127,8 @@ def _start(config: pytest.Config, options: object) -> None:
         for target in targets:
             with emulate(target, **settings):
                 pass  # Entering checks the target and the settings.
-        stack.enter_context(emulate(targets[0], **settings | {"max_seconds": None}))
+        settings.pop("max_seconds", None)
+        stack.enter_context(emulate(targets[0], **settings))
     except UsageError as error:
         raise pytest.UsageError(str(error)) from None
 

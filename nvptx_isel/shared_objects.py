@@ -31,7 +31,10 @@ def find_compiler(variable: str, names: Sequence[str], purpose: str) -> str:
 
 
 def built_folder(name: str, sources: Mapping[str, str], key: object, build: Callable[[Path], None]) -> Path:
-    """The folder in the cache where some sources have been written and built. It appears whole or not at all."""
+    """The folder in the cache where some sources have been written and built.
+
+    It appears whole or not at all.
+    """
     digest = hashlib.sha256(repr([sorted(sources.items()), key]).encode()).hexdigest()[:24]
     final = Path(cache_folder(), f"{name}-{digest}")
     if final.is_dir():

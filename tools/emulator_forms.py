@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from nvptx_isel.emulator.instructions.names import Names
-
 from nvptx_isel.emulator.base.faults import Fault, Site
+from nvptx_isel.emulator.instructions.decoding.names import Names
 from nvptx_isel.emulator.instructions.table import read
 from nvptx_isel.emulator.program.kernel import Kernel
 from nvptx_isel.ptx.body import Body

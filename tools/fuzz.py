@@ -21,7 +21,6 @@ import atheris
 
 with atheris.instrument_imports(include=["nvptx_isel"]):
     from any_launch import launch_anyhow
-    from nvptx_isel.emulator.instructions.printing import formatted
 
     from nvptx_isel import (
         CompileError,
@@ -40,6 +39,7 @@ with atheris.instrument_imports(include=["nvptx_isel"]):
     from nvptx_isel.compiler.reports.launch import launches
     from nvptx_isel.compiler.select.target import select
     from nvptx_isel.emulator.host.launch_file import LaunchFile
+    from nvptx_isel.emulator.runtime.formatting import formatted
     from nvptx_isel.ir.module import parse
     from nvptx_isel.ir.source import Source
     from nvptx_isel.ptx.asm import Asm

@@ -13,7 +13,10 @@ from emulator_forms import Judge, forms_of, statement
 
 from nvptx_isel import list_targets
 from nvptx_isel.diagnostics import CODES, listed
+from nvptx_isel.emulator.checks.practices import PRACTICES
 from nvptx_isel.emulator.instructions.table import DECODERS
+from nvptx_isel.programs.api import ENTRIES
+from nvptx_isel.programs.api.table import is_of_runtime
 from nvptx_isel.tables.forms import Form
 from nvptx_isel.tables.load import built_in
 from nvptx_isel.tables.model import Group, Model
@@ -179,12 +182,38 @@ def _emulator(model: Model) -> Iterator[str]:
     yield _code(sorted(DECODERS)) + "."
 
 
+def _practices(model: Model) -> Iterator[str]:
+    rows = [[row.about, row.shipped_by, row.level, f"`{row.rule}`", row.edge] for row in PRACTICES.values()]
+    yield "# Practices"
+    yield (
+        "The ISA forbids these or leaves them open, and working kernels do them. "
+        "[Checks](../checks.md) has the levels."
+    )
+    yield _table(["Practice", "Seen in", "Level", "Rule", "Still an error if"], rows)
+
+
+def _cuda(model: Model) -> Iterator[str]:
+    names = sorted(name for name in ENTRIES if not name.startswith("__"))
+    yield "# The entry points of CUDA that run"
+    yield (
+        "Each also has its form for a default stream per thread. A call of any other ends the program, "
+        "and names it."
+    )
+    yield "## The runtime"
+    yield _code([name for name in names if is_of_runtime(name)]) + "."
+    yield "## The driver"
+    yield _code([name for name in names if not is_of_runtime(name)]) + "."
+    yield "`cuGetExportTable` always refuses."
+
+
 def pages() -> dict[Path, str]:
     writers: dict[str, Callable[[Model], Iterator[str]]] = {
         "intrinsics.md": _intrinsics,
         "targets.md": _targets,
         "diagnostics.md": _diagnostics,
         "emulator.md": _emulator,
+        "practices.md": _practices,
+        "cuda.md": _cuda,
         **{
             f"intrinsics/{name}.md": partial(_group, name, group)
             for name, group in _groups(built_in()).items()

@@ -51,7 +51,8 @@ CODES: dict[str, tuple[Severity, str]] = {
     "run-mismatch": ("error", "An array differs from what the launch file expects."),
     "run-strict": (
         "warning",
-        "The kernel relies on a common practice that the ISA does not allow. This is off unless it is asked for.",
+        "The kernel relies on a common practice that the ISA does not allow. "
+        "This is off unless it is asked for.",
     ),
     "run-autotune": ("warning", "Two configurations of an autotuner give different results."),
     "misaligned": ("warning", "An address is less aligned than the hardware needs."),

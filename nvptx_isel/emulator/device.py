@@ -131,7 +131,10 @@ class Module:
         names: Mapping[int, str] = {},
         is_alone: bool = False,
     ) -> Work:
-        """`names` is what reports call some of the arguments. `is_alone` says that no other launch follows."""
+        """`names` is what reports call some of the arguments.
+
+        `is_alone` says that no other launch follows.
+        """
         found = find_kernel(self._loaded.source, self._loaded.places, kernel)
         shape = shape_of(found, grid, block, cluster, shared)
         types = self._types.get(found.source.name) or types_in_ptx(found.source)

@@ -61,7 +61,7 @@ class SourcePlaces:
         if frames := self._frames(site):
             return [(frame.file, frame.line) for frame in frames]
         if self._ir_lines and (span := self._span(site)):
-            return [(self._ir_lines.module.report("run-race", "", span).file, span.line)]
+            return [(self._ir_lines.module.name, span.line or 0)]
         return [(self._name, self._ptx_line(site).number)]
 
     def diagnostic(self, fault: Fault) -> Diagnostic:

@@ -1,4 +1,7 @@
-"""Find the PTX that a GPU would run, in a fatbin or a cubin. The layout of a fatbin is known from experiment."""
+"""Find the PTX that a GPU would run, in a fatbin or a cubin.
+
+The layout of a fatbin is known from experiment.
+"""
 
 import struct
 from collections.abc import Callable, Iterator
@@ -91,7 +94,7 @@ def _ptx_in_cubin(cubin: bytes) -> str:
 
 
 def _ptx_in_fatbin(fatbin: bytes, device: str) -> str:
-    """PTX for an older target is other code than the machine code that a GPU would prefer, so it will not do."""
+    """PTX for an older target will not do, where a GPU would prefer other machine code."""
     entries = [one for one in _entries(fatbin) if one.kind in (_PTX, _CUBIN)]
     usable = [one for one in entries if runs_on(one.target, device, one.kind == _CUBIN)]
     if not usable:

@@ -28,7 +28,10 @@ def _statements(module: Module) -> list[tuple[str, ...]]:
 
 
 def _with_source_lines(module: Module, folder: Path) -> Module:
-    """The PTX in a cubin has lost them. CuTe DSL keeps a file that has them, under a name that it may use again."""
+    """The PTX in a cubin has lost them.
+
+    CuTe DSL keeps a file that has them, under a name that it may use again.
+    """
     for file in sorted(folder.glob("*.ptx"), key=lambda file: file.stat().st_mtime, reverse=True):
         kept = Module(file.read_text(errors="replace").rstrip("\0"))
         is_alike = kept.functions.keys() == module.functions.keys() and kept.variables == module.variables

@@ -1,7 +1,8 @@
 """The memory of one process's GPU.
 
-Device memory is the server's alone. Pinned and managed memory is mapped by both sides. Memory that the program
-has registered, and tensors of torch, are the program's: they are mirrored here for the length of one operation.
+Device memory is the server's alone. Pinned and managed memory is mapped by both sides. Memory that the
+program has registered, and tensors of torch, are the program's: they are mirrored here for the length of one
+operation.
 """
 
 import mmap

@@ -1,4 +1,7 @@
-"""What a Python program needs beside the two libraries. Each part loads only when the program imports its own."""
+"""What a Python program needs beside the two libraries.
+
+Each part loads only when the program imports its own.
+"""
 
 import os
 from contextlib import ExitStack
@@ -70,7 +73,10 @@ def _redirect_runtime(module: Any) -> None:
 
 
 def _prepare_cute_dsl(folder: str, libraries: str) -> None:
-    """It loads only cubins, which have their PTX if they have line tables. Its own runtime has the static one."""
+    """It loads only cubins, which have their PTX if they have line tables.
+
+    Its own runtime has the static one.
+    """
     from importlib.util import find_spec
     from pathlib import Path
 

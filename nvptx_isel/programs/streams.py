@@ -1,4 +1,7 @@
-"""Streams, events and captured graphs. Work is done when it is issued, and these decide what counts as a race."""
+"""Streams, events and captured graphs.
+
+Work is done when it is issued, and these decide what counts as a race.
+"""
 
 import time
 from collections.abc import Callable

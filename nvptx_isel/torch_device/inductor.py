@@ -1,4 +1,7 @@
-"""What `torch.compile` needs beyond `torch.cuda`. Its modules are slow to import, so each is mended as it loads."""
+"""What `torch.compile` needs beyond `torch.cuda`.
+
+Its modules are slow to import, so each is mended as it loads.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any

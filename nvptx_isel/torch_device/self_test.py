@@ -1,4 +1,7 @@
-"""Try a new build of the library. A torch that it does not suit may crash, so this runs in a child process."""
+"""Try a new build of the library.
+
+A torch that it does not suit may crash, so this runs in a child process.
+"""
 
 import sys
 from pathlib import Path

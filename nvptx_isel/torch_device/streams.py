@@ -72,7 +72,10 @@ def stream_facts(stream_id: int) -> tuple[int, int, int]:
 
 
 class _Recorder(TorchDispatchMode):  # type: ignore[misc]
-    """An operator that gives new tensors is run for their shapes. One that changes a tensor is only recorded."""
+    """An operator that gives new tensors is run for their shapes.
+
+    One that changes a tensor is only recorded.
+    """
 
     def __init__(self, work: list[Callable[[], object]]) -> None:
         super().__init__()

@@ -71,7 +71,10 @@ class _Described(TensorMap):
 
 
 class Flattener:
-    """For one launch. `maps` has the facts of each descriptor, and `is_cuda` whether tensors are the device's."""
+    """For one launch.
+
+    `maps` has the facts of each descriptor, and `is_cuda` whether tensors are the device's.
+    """
 
     def __init__(self, maps: Iterator[dict[str, Any]], is_cuda: bool) -> None:
         self._maps = maps

@@ -96,7 +96,8 @@ class _Trials:
             count = _differences(self._first[name], result)
             if count and not self._has_warned and "run-autotune" not in self._settings.wanted.ignored_codes:
                 self._warn(
-                    f"two configurations give different results, in {count:,} of the {result.numel():,} values of {name}",
+                    "two configurations give different results, "
+                    f"in {count:,} of the {result.numel():,} values of {name}",
                     config,
                 )
 

@@ -65,7 +65,10 @@ class _Launcher:
 
 
 class _DeviceIndex(int):
-    """It is 0. Triton keeps a kernel's target and code in a dictionary under it, so each target has its own hash."""
+    """It is 0.
+
+    Triton keeps a kernel's target and code in a dictionary under it, so each target has its own hash.
+    """
 
     target: str
 

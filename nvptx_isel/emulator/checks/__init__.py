@@ -1,8 +1,8 @@
 """The race checker: happens-before, with a vector clock for each thread.
 
 The model is chapter 8 of the PTX ISA. Two accesses race if they overlap, one writes, they are not morally
-strong to each other, and neither happens before the other. Order comes from synchronisation and never from the
-schedule, so one run finds a race whichever access came first.
+strong to each other, and neither happens before the other. Order comes from synchronisation and never from
+the schedule, so one run finds a race whichever access came first.
 
 An *agent* is what makes accesses: a thread, or one kind of a thread's asynchronous work, or the copies that
 complete on one mbarrier. Time is one counter, which ticks at every instruction that the checker hears of. A

@@ -1,7 +1,8 @@
 """Order through barriers, and the two rules on their phases.
 
-A phase is known only by its parity. So an arrival must be ordered after the end of the phase before its own, or
-it may count for that one. And a wait must be ordered before the end of the phase after its own, or it may miss it.
+A phase is known only by its parity. So an arrival must be ordered after the end of the phase before its own,
+or it may count for that one. And a wait must be ordered before the end of the phase after its own, or it may
+miss it.
 """
 
 from ..base.faults import Site

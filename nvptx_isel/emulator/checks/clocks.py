@@ -1,8 +1,8 @@
 """Vector clocks.
 
 A grid has millions of agents, and a lock passes what is known of all of them from one CTA to the next. So a
-clock is an immutable Patricia tree (Okasaki and Gill, 1998) over the keys of agents, and a join gives back the
-subtrees that it does not change. Its cost is then that of the difference between the two clocks.
+clock is an immutable Patricia tree (Okasaki and Gill, 1998) over the keys of agents, and a join gives back
+the subtrees that it does not change. Its cost is then that of the difference between the two clocks.
 
 The 32 lanes of a warp share a key. A leaf is a list of times, the latest first, each with its lanes.
 """

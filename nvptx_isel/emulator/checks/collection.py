@@ -98,7 +98,10 @@ def _access(arena: Arena, old: Access) -> Access:
 
 @native
 def _history(arena: Arena, first: History) -> History | None:
-    """An entry that has moved has no lanes, and `earlier` is its copy. Lists may be too long for recursion."""
+    """An entry that has moved has no lanes, and `earlier` is its copy.
+
+    Lists may be too long for recursion.
+    """
     old: History | None = first
     last: History | None = None
     while old and old.lanes:

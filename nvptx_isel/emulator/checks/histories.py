@@ -324,7 +324,7 @@ def _read_word(accessor: Accessor, page: Page, word: int, bytes_: int, is_record
 
 @native
 def _with_launch(accessor: Accessor, old: History | None) -> History:
-    """Only another launch can race with this read, so any one read of the word by this launch stands for all."""
+    """Only another launch can race with this read, so one read of the word stands for all of this one."""
     checker = accessor.checker
     if checker.may_release:
         return _with_access(accessor, old, _WHOLE_WORD)
@@ -372,11 +372,13 @@ def _write_word(accessor: Accessor, page: Page, word: int, bytes_: int) -> None:
 def _written_over(accessor: Accessor, writes: History, word: int, bytes_: int) -> History:
     """Many threads may store one value. The last of them has been compared with the others already."""
     is_twin = writes.access.kind is accessor.kind and writes.bytes == bytes_ and not accessor.kind.agent
-    if is_twin and unordered_lanes(accessor, writes) and keeps_the_value(accessor, word, bytes_):
-        if not _is_ordered(accessor, writes, word, bytes_, writes):
-            lanes = accessor.lanes | (writes.lanes if writes.access is accessor.access else 0)
-            earlier = writes.earlier if writes.access is accessor.access else writes
-            return _entry(accessor.checker, accessor.access, lanes, bytes_, earlier)
+    is_repeated = (
+        is_twin and unordered_lanes(accessor, writes) != 0 and keeps_the_value(accessor, word, bytes_)
+    )
+    if is_repeated and not _is_ordered(accessor, writes, word, bytes_, writes):
+        lanes = accessor.lanes | (writes.lanes if writes.access is accessor.access else 0)
+        earlier = writes.earlier if writes.access is accessor.access else writes
+        return _entry(accessor.checker, accessor.access, lanes, bytes_, earlier)
     kept = _survivors(accessor, writes, word, bytes_, writes)
     if kept and not kept.until_pruned:
         kept = _one_of_each_instruction(accessor.checker, kept)
@@ -520,7 +522,10 @@ def _are_all(
 
 @seldom
 def _repeat(accessor: Accessor, page: Page, word: int, end: int) -> int:
-    """Give the result of the last word to the runs that follow it with the same histories. Gives the next word."""
+    """Give the result of the last word to the runs that follow it with the same histories.
+
+    Gives the next word.
+    """
     writes = accessor.kind.writes
     is_recorded = writes or _is_recorded(accessor)
     start = word - 1

@@ -34,7 +34,7 @@ def begin_launch(checker: Checker) -> None:
 
 @entry
 def order_launch_after(checker: Checker, stream: int, at_start: int, after_wait: int) -> None:
-    """The launch comes after what a stream did up to one time, and after `griddepcontrol.wait` up to another."""
+    """The launch comes after a stream's work up to one time, and from its grid wait on up to another."""
     arena = checker.arena
     kind = checker.first_kind
     checker.initial = set_with_entry(arena, checker.initial, kind, stream, WHOLE_WARP, at_start)

@@ -1,7 +1,7 @@
 """What the ISA forbids or leaves open, and working kernels do all the same.
 
-The checker finds a conflict first, with no thought of who wrote the kernel. A row of this table then lowers its
-level. `docs/reference/practices.md` is made from it.
+The checker finds a conflict first, with no thought of who wrote the kernel. A row of this table then lowers
+its level. `docs/reference/practices.md` is made from it.
 """
 
 from enum import IntEnum, auto
@@ -55,7 +55,8 @@ PRACTICES = {
     Practice.SPARE_LOAD: Row(
         "strict",
         "run-race",
-        "A racing load whose value reaches no store, address or branch in its lane, or only a `cas` on that word",
+        "A racing load whose value reaches no store, address or branch in its lane, "
+        "or only a `cas` on that word",
         "Triton, with a block smaller than its warps; loops of compare-and-swap",
         "The value is kept, as a ticket is",
         "nothing orders the two, though the loaded value is not used",
@@ -64,7 +65,8 @@ PRACTICES = {
     Practice.SAME_VALUE: Row(
         "strict",
         "run-race",
-        "Several threads store the same value to one word. One instruction that stores a constant gets no report",
+        "Several threads store the same value to one word. "
+        "One instruction that stores a constant gets no report",
         "Triton; nvFuser, for `mbarrier.init`",
         "The values differ, or each thread adds to what it loaded",
         "nothing orders the two, though the value stays the same",
@@ -91,7 +93,8 @@ PRACTICES = {
     Practice.WARP_IN_STEP: Row(
         "strict",
         "run-race",
-        "Lanes of a warp share memory through `ldmatrix`, `stmatrix`, `wmma` or an mbarrier, with no warp barrier",
+        "Lanes of a warp share memory through `ldmatrix`, `stmatrix`, `wmma` or an mbarrier, "
+        "with no warp barrier",
         "Triton, CUDA's samples",
         "Two warps do, or both accesses are ordinary",
         "no warp barrier stands between them",
@@ -172,7 +175,8 @@ PRACTICES = {
     Practice.NO_PROXY_FENCE: Row(
         "strict",
         "run-proxy-fence",
-        "A copy overwrites shared memory that threads have used, or `wgmma` reads a `cp.async`, with no proxy fence",
+        "A copy overwrites shared memory that threads have used, or `wgmma` reads a `cp.async`, "
+        "with no proxy fence",
         "Triton, CUTLASS",
         "A copy or a tensor core reads an ordinary write",
         "no proxy fence stands between them",
@@ -212,7 +216,8 @@ PRACTICES = {
         "Triton",
         "There is no barrier",
         "no tcgen05.fence stands around the barrier between them",
-        "run tcgen05.fence::before_thread_sync before the barrier, and tcgen05.fence::after_thread_sync after it",
+        "run tcgen05.fence::before_thread_sync before the barrier, "
+        "and tcgen05.fence::after_thread_sync after it",
     ),
     Practice.NO_TCGEN05_WAIT: Row(
         "strict",
@@ -281,7 +286,8 @@ PRACTICES = {
     Practice.MASKED_LANES: Row(
         "warning",
         "run-uninitialised",
-        "The masked lanes of a `tl.load` with no `other` are used. Triton leaves them undefined, and gives zeros",
+        "The masked lanes of a `tl.load` with no `other` are used. Triton leaves them undefined, "
+        "and gives zeros",
         "Many kernels in Triton",
         "The launch reads uninitialised memory too",
         "this uses the masked lanes of a load that has no other, which Triton leaves undefined",

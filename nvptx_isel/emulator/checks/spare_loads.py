@@ -93,7 +93,8 @@ def _trace_of(checker: Checker, load: Access) -> Trace:
 def _using_lanes(checker: Checker, load: Access, lanes: int, store: Access, storing_lanes: int) -> int:
     """Those of some lanes that have used what they loaded.
 
-    Where the storing lane took part in the load too, the load came first, and only that store counts as a use.
+    Where the storing lane took part in the load too, the load came first, and only that store counts as a
+    use.
     """
     kind = learn_data_flow(load.kind)
     if kind.agent != Agent.THREAD or min(load.time, store.time) <= checker.launch_start:
@@ -163,9 +164,9 @@ def suspect_load(accessor: Accessor, entry: History, lanes: int, offset: int) ->
         accessor.kind.writes
         and shadow.unwritten
         and pointer(U8, shadow.unwritten)[offset + lowest_bit(entry.bytes)]
+        and _is_new(checker, entry.access.kind, accessor.kind, -1)
     ):
-        if _is_new(checker, entry.access.kind, accessor.kind, -1):
-            checker.reporter.note_hidden_write()
+        checker.reporter.note_hidden_write()
     count = len(checker.suspects)
     if count and _absorbs(checker.suspects[count - 1], accessor, entry.access, lanes):
         return

@@ -30,7 +30,9 @@ class History(Struct):
     """A bit for each byte of the word."""
     least_scope: U8
     spread: U8
-    """In a list of strong accesses: the narrowest of their scopes, and the scope that holds all their threads."""
+    """In a list of strong accesses: the narrowest of their scopes, and the scope that holds all their
+    threads.
+    """
 
 
 class Release(Collected):
@@ -84,7 +86,10 @@ class Fence(Collected):
 
 
 class ThreadClocks(Collected):
-    """The clocks of a thread. It knows its own past without an entry, so that lanes can share one of these."""
+    """The clocks of a thread.
+
+    It knows its own past without an entry, so that lanes can share one of these.
+    """
 
     known: ClockSet
     copied_at: int
@@ -267,7 +272,10 @@ class Accessor(Struct):
     copied_at: int
     shadow: Shadow
     source: int
-    """Adding an offset gives the address of the byte that is about to be written there. 0 if it is unknown."""
+    """Adding an offset gives the address of the byte that is about to be written there.
+
+    0 if it is unknown.
+    """
     overwrites_scales: bool
     init_fence: int
     """For the use of an mbarrier: an `InitFence`."""

@@ -254,7 +254,10 @@ def warpgroup_key(key: int) -> int:
 
 @native
 def completion(warp: WarpOrder, lanes: int, agents: int) -> ClockSet:
-    """What is passed on when the work that some lanes have issued is done. `agents` has a bit for each kind."""
+    """What is passed on when the work that some lanes have issued is done.
+
+    `agents` has a bit for each kind.
+    """
     checker = warp.checker
     passed = released(warp, lanes)
     for agent in bits_of(agents & warp.issued_agents):

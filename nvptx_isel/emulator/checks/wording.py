@@ -18,8 +18,12 @@ MISSING_FENCE = 200
 
 _COMPLETIONS = {
     Agent.CP_ASYNC: "run cp.async.commit_group and a cp.async.wait_group that covers the copy",
-    Agent.BULK_READ: "run cp.async.bulk.commit_group and a cp.async.bulk.wait_group.read that covers the copy",
-    Agent.BULK_WRITE: "run cp.async.bulk.commit_group and a cp.async.bulk.wait_group, without .read, that covers it",
+    Agent.BULK_READ: (
+        "run cp.async.bulk.commit_group and a cp.async.bulk.wait_group.read that covers the copy"
+    ),
+    Agent.BULK_WRITE: (
+        "run cp.async.bulk.commit_group and a cp.async.bulk.wait_group, without .read, that covers it"
+    ),
     Agent.MBARRIER_COPY: "wait for the phase of the mbarrier that the copy completes on",
     Agent.MAP_READ: "wait for the copy, or for its bulk group with cp.async.bulk.wait_group.read",
     Agent.WGMMA: "run wgmma.commit_group and a wgmma.wait_group that covers the wgmma",
@@ -30,9 +34,15 @@ _COMPLETIONS = {
     Agent.TCGEN05_ST: "run tcgen05.wait::st",
 }
 _FENCES = {
-    ClockKind.SHARED_PROXY: "have the writer run fence.proxy.async.shared::cta before it synchronises with this thread",
-    ClockKind.GLOBAL_PROXY: "have the writer run fence.proxy.async.global before it synchronises with this thread",
-    ClockKind.MAP_RELEASED: "have the writer run fence.proxy.tensormap::generic.release, or use tensormap.cp_fenceproxy",
+    ClockKind.SHARED_PROXY: (
+        "have the writer run fence.proxy.async.shared::cta before it synchronises with this thread"
+    ),
+    ClockKind.GLOBAL_PROXY: (
+        "have the writer run fence.proxy.async.global before it synchronises with this thread"
+    ),
+    ClockKind.MAP_RELEASED: (
+        "have the writer run fence.proxy.tensormap::generic.release, or use tensormap.cp_fenceproxy"
+    ),
     ClockKind.MAP_ACQUIRED: "run fence.proxy.tensormap::generic.acquire on the map before this copy",
 }
 
@@ -169,7 +179,10 @@ class Reporter:
         self._add(site, other, message, notes, "wait for the last one first, or use another barrier")
 
     def missed_parity(self, wait: Site, warp: int, ending: Site) -> None:
-        message = "nothing orders this wait before the end of the mbarrier's next phase, so it may miss its own and hang"
+        message = (
+            "nothing orders this wait before the end of the mbarrier's next phase, "
+            "so it may miss its own and hang"
+        )
         notes = [
             f"it is in {self._warp_name(warp)}",
             f"{self.launches[-1].places.name(ending)} ends the next phase",
@@ -211,7 +224,10 @@ class Reporter:
 def _missing_order(first: _Side, second: _Side) -> str:
     if first.launch is not second.launch:
         if first.launch.stream == second.launch.stream:
-            return "a dependent launch must run griddepcontrol.wait before it uses what the launch before it does"
+            return (
+                "a dependent launch must run griddepcontrol.wait before it uses "
+                "what the launch before it does"
+            )
         return f"record an event in {first.launch.stream}, and have {second.launch.stream} wait for it"
     if first.agent == Agent.THREAD:
         return f"between the two, {_synchronisation(first, second)}"
@@ -229,7 +245,10 @@ def _synchronisation(first: _Side, second: _Side) -> str:
     if (first.cta, first.warp) == (second.cta, second.warp):
         return "have the lanes synchronise at bar.warp.sync"
     if first.cta == second.cta:
-        return "have the warps synchronise at bar.sync, or at an mbarrier that the first arrives on and the second waits for"
+        return (
+            "have the warps synchronise at bar.sync, "
+            "or at an mbarrier that the first arrives on and the second waits for"
+        )
     if first.cta // cluster_ctas == second.cta // cluster_ctas:
         return "have the CTAs synchronise at barrier.cluster, or at an mbarrier"
     return "have one CTA release a flag at .gpu scope and the other acquire it, or make both accesses atomic"

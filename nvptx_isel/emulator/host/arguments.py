@@ -15,7 +15,10 @@ from .views import Span, check_order, spans
 
 
 def _allocation_of(memory: AddressSpace, span: Span, name: str, is_alone: bool) -> Allocation:
-    """A launch that is alone has each span far from the others. Else a view has its place in its whole array."""
+    """A launch that is alone has each span far from the others.
+
+    Else a view has its place in its whole array.
+    """
     first, end = span.owned
     if is_alone or span.start == span.end:
         pointers = {array.ctypes.data for array in span.arrays.values()}
@@ -30,7 +33,8 @@ def _allocation_of(memory: AddressSpace, span: Span, name: str, is_alone: bool) 
 def _map_bytes(memory: AddressSpace, value: TensorMap, address: int, size: int, name: str) -> bytes:
     if address % value.alignment:
         raise usage_error(
-            f"the array of {name} must start at a multiple of {value.alignment} bytes in the array that it is part of"
+            f"the array of {name} must start at a multiple of {value.alignment} bytes "
+            "in the array that it is part of"
         )
     if size != 8:
         return value.encode(address)
@@ -60,7 +64,10 @@ def pass_arguments(
     types: Sequence[str],
     is_alone: bool,
 ) -> tuple[Array, list[Window]]:
-    """Gives the bytes of the parameters, and what the arrays cover. `types` has the type of each parameter."""
+    """Gives the bytes of the parameters, and what the arrays cover.
+
+    `types` has the type of each parameter.
+    """
     arrays = arrays_among(kernel, args)
     for position, array in arrays.items():
         if array.dtype.hasobject or not array.dtype.isnative:
@@ -68,7 +75,7 @@ def pass_arguments(
         if args[position] is array:
             check_order(array, f"argument {position}")
     windows = []
-    addresses = {}
+    addresses: dict[int, int] = {}
     for span in spans(arrays):
         name = names.get(min(span.arrays), f"argument {min(span.arrays)}")
         windows.append(span.window(_allocation_of(memory, span, name, is_alone), name))

@@ -135,7 +135,10 @@ def _refuse_misaligned(warp: Warp, lane: int, space: int, address: int, alignmen
 
 @inlined
 def locate(cursor: Cursor, lane: int, address: int, size: int) -> int:
-    """Move the cursor to some bytes. Gives how many are in bounds, which is fewer only if they may overhang."""
+    """Move the cursor to some bytes.
+
+    Gives how many are in bounds, which is fewer only if they may overhang.
+    """
     offset = address - cursor.start
     if not is_below(offset, cursor.length) or offset + size > cursor.length:
         size = _seek(cursor, lane, address, size)

@@ -94,7 +94,10 @@ def _waits(warp: Warp, split: Split) -> Iterator[_Wait]:
 
 def _mbarrier_wait(wait: FailedWait) -> _Wait:
     barrier = wait.barrier
-    what = f", for {'parity' if wait.is_parity else 'phase'} {wait.wanted} of the mbarrier at {barrier_name(barrier)}"
+    what = (
+        f", for {'parity' if wait.is_parity else 'phase'} {wait.wanted} of the "
+        f"mbarrier at {barrier_name(barrier)}"
+    )
     return _Wait(
         0 if barrier.bytes_due else 1 if len(barrier.entries) else 2, wait.site, what, tuple(account(barrier))
     )
@@ -105,7 +108,10 @@ def _named_barriers(warp: Warp, lanes: int) -> Iterator[str]:
         barrier = warp.cta.barriers[number]
         if barrier and barrier.waiting[warp.index] & lanes:
             wanted = barrier.count or WARP * warp.cta.alive_warps.bit_count()
-            yield f", for barrier {number}, at which {WARP * barrier.count_of_warps} of {wanted} threads have arrived"
+            yield (
+                f", for barrier {number}, at which {WARP * barrier.count_of_warps} "
+                f"of {wanted} threads have arrived"
+            )
 
 
 def _warp_list(warps: Iterable[Warp]) -> str:

@@ -21,7 +21,10 @@ from .state import NAMED_BARRIERS, Cluster, Cta, Moment, NamedBarrier, Warp, is_
 
 def _counts_differ(warp: Warp, lane: int, number: int, count: int, barrier: NamedBarrier) -> Fault:
     line = warp.launch.host.line(barrier.site)
-    message = f"this gives barrier {number} a count of {count or 'all'}, and {line} gave it {barrier.count or 'all'}"
+    message = (
+        f"this gives barrier {number} a count of {count or 'all'}, "
+        f"and {line} gave it {barrier.count or 'all'}"
+    )
     return lane_fault(warp, lane, "run-barrier", message)
 
 

@@ -184,7 +184,8 @@ class Warp(Struct):
     """The lanes that wait at a named barrier."""
     cluster_arrived: int
     cluster_pending: int
-    """The lanes that have arrived in this generation of the cluster's barrier, and those yet to wait for one."""
+    """The lanes that have arrived in this generation of the cluster's barrier, and those yet to wait for one.
+    """
     register_count: int
 
     wgmma_time: int

@@ -1,4 +1,7 @@
-"""A trace of a run in Chrome's JSON format, which Perfetto opens. One instruction is drawn as one microsecond."""
+"""A trace of a run in Chrome's JSON format, which Perfetto opens.
+
+One instruction is drawn as one microsecond.
+"""
 
 import json
 from typing import NamedTuple

@@ -208,7 +208,8 @@ class Expressions:
             arguments += [named[name] for name in list(callee.parameters)[len(arguments) :]]
             return self.call_native(callee, arguments)
         if isinstance(callee, Value):
-            return self.call_symbol(Signature(callee.text, *callee.type.of, may_raise=True), arguments)
+            parameters, returned = callee.type.of
+            return self.call_symbol(Signature(callee.text, parameters, returned, may_raise=True), arguments)
         if isinstance(callee, str):
             return self._list_method(callee, *arguments)
         if callee in _BUILT_IN:

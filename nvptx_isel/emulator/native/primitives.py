@@ -3,6 +3,7 @@
 # mypy: disable-error-code="empty-body"
 
 from collections.abc import Iterator
+from types import UnionType
 from typing import TypeVar
 
 from .functions import primitive
@@ -35,7 +36,7 @@ def reference(kind: type[Value], address: int) -> Value:
     """The struct at an address."""
 
 
-def pointer(element: type[Value], address: int) -> Pointer[Value]:
+def pointer(element: type[Value] | UnionType, address: int) -> Pointer[Value]:
     """The array at an address."""
 
 
@@ -55,7 +56,7 @@ def local_copy(kind: type[Value], struct: object) -> Value:
     """A copy that lasts until the function returns. LLVM can keep its fields in registers."""
 
 
-def temporary_array(element: type[Value], count: int) -> Pointer[Value]:
+def temporary_array(element: type[Value] | UnionType, count: int) -> Pointer[Value]:
     """An array that lasts until the function returns. It is not zeroed."""
 
 

@@ -63,6 +63,7 @@ def _evaluate(description: list[Any], words: Any) -> Any:
             raise _evaluate(call, words)
         case ["result", call, name]:
             words[0] = _to_word(_evaluate(call, words), _named_type(name))
+    return None
 
 
 def interpreter(descriptions: list[Any]) -> Any:

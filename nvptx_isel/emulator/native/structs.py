@@ -130,7 +130,8 @@ class Pointer(Generic[Element]):
     def of(cls, values: Iterable[Element]) -> "Pointer[Element]":
         """A new array of integers, or of references to structs."""
         items = list(values)
-        words = (ctypes.c_int64 * len(items))(*[getattr(item, "address", item) for item in items])
+        numbers: list[Any] = [getattr(item, "address", item) for item in items]
+        words = (ctypes.c_int64 * len(items))(*numbers)
         return cls(ctypes.addressof(words), owner=(words, items))
 
     @classmethod

@@ -101,7 +101,10 @@ class Translation:
     ) -> None:
         pairs = zip(signature.parameters, names, strict=True)
         parameters = ", ".join(f"{type_.llvm} %{name}" for type_, name in pairs)
-        head = f"define {linkage} {signature.returned.llvm} {signature.symbol}({parameters}) nounwind {attributes}"
+        head = (
+            f"define {linkage} {signature.returned.llvm} "
+            f"{signature.symbol}({parameters}) nounwind {attributes}"
+        )
         self._functions.append("\n".join([head + " {", *lines, "}"]))
 
     def _export(self, function: NativeFunction, symbol: str) -> None:

@@ -27,7 +27,8 @@ class Type(NamedTuple):
     """`int`, `bool`, `float`, `struct`, `pointer`, `list`, `function`, `object`, `tuple` or `none`."""
     llvm: str
     of: Any = None
-    """The class of a struct or an object, the `Stored` of an element, or the types of a tuple or a function."""
+    """The class of a struct or an object, the `Stored` of an element, or the types of a tuple or a function.
+    """
 
 
 INT = Type("int", "i64")

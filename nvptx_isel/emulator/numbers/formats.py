@@ -40,7 +40,10 @@ class Format(Struct):
     largest: int
     infinity: int
     nan: int
-    """Codes. A format that lacks an infinity has its NaN for one, and one that lacks NaN its largest number."""
+    """Codes.
+
+    A format that lacks an infinity has its NaN for one, and one that lacks NaN its largest number.
+    """
     unused: int
     """Low bits that are ignored. The masks and codes leave them out."""
     lacks_zero: int

@@ -199,7 +199,10 @@ def value_of_sum(type_: ElementType, code: int) -> float:
 def _block_sum(block: int) -> Callable[[TensorCore, int, int, int, Pointer[float]], None]:
     @native
     def add_block(core: TensorCore, left: int, right: int, right_powers: int, sums: Pointer[float]) -> None:
-        """Steps 1 to 3 for a row of A and a panel of B. `left` is a place in A, and the others are addresses."""
+        """Steps 1 to 3 for a row of A and a panel of B.
+
+        `left` is a place in A, and the others are addresses.
+        """
         least = power_of_two(core.sum_type.form.lowest)
         inverse = 2046 + core.kept_bits << 52
         cut = -1 << 52 - min(core.kept_bits, 23) if core.sum_type.bits == 32 else -1
@@ -310,7 +313,9 @@ def multiply_row(core: TensorCore, row: int, first_column: int, columns: int) ->
 
 @native
 def place_sparse(core: TensorCore, row: int, group: int, nibble: int, bits: int) -> bool:
-    """Four bits of metadata place a group's stored elements of A, of some width. Gives whether they are valid.
+    """Four bits of metadata place a group's stored elements of A, of some width.
+
+    Gives whether they are valid.
 
     They name two of four parts. A part is an element, two elements of 4 bits, or half an element of 32.
     """

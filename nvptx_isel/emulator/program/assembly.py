@@ -1,5 +1,6 @@
 """Turn the steps of a function into the operations that the interpreter walks."""
 
+from itertools import pairwise
 from typing import Any
 
 from ..base.faults import Site
@@ -12,7 +13,7 @@ from .liveness import assign_slots, describe_loop
 
 
 def watched_registers(steps: list[Step]) -> dict[Virtual, int]:
-    """A number for each register of a `wgmma` or a `tcgen05.ld`, and for those that it is moved from or to."""
+    """A number for each register of a `wgmma` or a `tcgen05.ld`, and those it is moved from or to."""
     watched = {
         register
         for step in steps
@@ -65,7 +66,7 @@ class Assembly:
             if block in fields:
                 self._entries[block] = Lap(run=enter_loop, rank=self._next_rank(), **fields[block])
             ops = [self._operation(step) for step in block.steps]
-            for op, following in zip(ops, ops[1:], strict=False):
+            for op, following in pairwise(ops):
                 op.next = following
             if ops:
                 self._firsts[block] = ops[0]

@@ -24,7 +24,10 @@ class Block:
 
 
 def cut_into_blocks(prologue: list[Step], statements: list[list[Step]]) -> Block:
-    """`statements` has the steps of each, and the last one returns. Gives the entry, which nothing jumps to."""
+    """`statements` has the steps of each, and the last one returns.
+
+    Gives the entry, which nothing jumps to.
+    """
     targets = {target for steps in statements for target in steps[-1].targets}
     blocks = [Block(list(prologue))]
     labelled: dict[int, Block] = {}
@@ -63,7 +66,10 @@ def rank_blocks(entry: Block) -> tuple[list[Block], list[list[Block]]]:
 
 
 def _components(roots: list[Block], allowed: set[Block] | None) -> list[list[Block]]:
-    """Tarjan's strongly connected components, from the last to the first. Each starts where it was entered."""
+    """Tarjan's strongly connected components, from the last to the first.
+
+    Each starts where it was entered.
+    """
     positions: dict[Block, int] = {}
     lowest: dict[Block, int] = {}
     is_done: set[Block] = set()

@@ -90,7 +90,10 @@ class DefUse:
         return waiting
 
     def only_seeds_a_swap(self, load: Step) -> bool:
-        """Whether its value reaches a `cas`, and nothing else but branches. A stale value then only costs a lap."""
+        """Whether its value reaches a `cas`, and nothing else but branches.
+
+        A stale value then only costs a lap.
+        """
         effects = [step for step in self.reached(load) if not step.is_pure and step.mnemonic != "bra"]
         swaps = [step for step in effects if "cas" in step.site.statement.words]
         return (

@@ -7,7 +7,10 @@ from .def_use import DefUse
 
 
 def mark_atomics(steps: list[Step], def_use: DefUse) -> None:
-    """An `atom` whose result is never read learns nothing. The load that seeds a loop of `cas` may be stale."""
+    """An `atom` whose result is never read learns nothing.
+
+    The load that seeds a loop of `cas` may be stale.
+    """
     atomics = [step for step in steps if step.mnemonic == "atom" and step.places]
     if not atomics:
         return
@@ -26,7 +29,7 @@ def undefine_masked_lanes(steps: list[Step]) -> set[Step]:
 
     Gives those moves.
     """
-    found = set()
+    found: set[Step] = set()
     moves: dict[Virtual, Step] = {}
     for step in steps:
         if step.mnemonic == "mov" and step.site.statement.operands.values[1:] == ("0x0",) and not step.guard:

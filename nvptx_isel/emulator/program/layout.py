@@ -10,12 +10,14 @@ from ..machine.code import Extent
 
 _WIDEST_GAP = 1024
 _ALL_GAPS = 24 << 10
-"""With these, the shared memory of Hopper and Blackwell still lies within the reach of a matrix descriptor."""
+"""With these, the shared memory of Hopper and Blackwell still lies within the reach of a matrix descriptor.
+"""
 _MOST_PARAMETER_BYTES = 32 << 10
 
 
 class Layout:
-    """Shared variables are in the order that ptxas gives them, with a gap after each that no access may touch.
+    """Shared variables are in the order that ptxas gives them, with a gap after each that no access may
+    touch.
 
     Declarations are told apart by identity, since two functions may declare equal ones.
     """

@@ -62,7 +62,10 @@ def trace_shared(steps: list[Step], unwritten: set[Virtual]) -> None:
 
 
 def written_variables(steps: list[Step]) -> set[Variable] | None:
-    """The parameters and variables through which a kernel may write global memory. None if that is not known."""
+    """The parameters and variables through which a kernel may write global memory.
+
+    None if that is not known.
+    """
     writers = defaultdict[Virtual, list[Step]](list)
     for step in steps:
         if step.mnemonic in ("call", "tensormap"):

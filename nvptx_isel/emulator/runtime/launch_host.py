@@ -152,7 +152,9 @@ class LaunchHost:
     # Reports that do not end the run.
 
     def _is_from_masked_lanes(self, warp: Warp, registers: list[Virtual]) -> bool:
-        """Whether the value may come from the lanes that a load of Triton's leaves undefined, and else is written."""
+        """Whether the value may come from the lanes that a load of Triton's leaves undefined, and else is
+        written.
+        """
         kernel = self._work.kernel
         if not kernel.masked_moves or warp.launch.has_read_unwritten:
             return False

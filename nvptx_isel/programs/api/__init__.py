@@ -1,4 +1,7 @@
-"""The entry points of CUDA's runtime and driver. Each module enters its own in the table as it is imported."""
+"""The entry points of CUDA's runtime and driver.
+
+Each module enters its own in the table as it is imported.
+"""
 
 from . import allocations, copies, devices, errors, launches, modules, ordering, tensor_maps
 from .table import ENTRIES, exported_names

@@ -20,7 +20,10 @@ class Attribute(NamedTuple):
 
 
 def attributes(target: str) -> dict[int, Attribute]:
-    """By their numbers, which the runtime and the driver share. All others are 0: it has no textures, for one."""
+    """By their numbers, which the runtime and the driver share.
+
+    All others are 0: it has no textures, for one.
+    """
     chip = chip_of(target)
     major, minor = divmod(generation(target), 10)
     return {

@@ -60,7 +60,10 @@ def _entry_point(context: Context, name: int, result: int, version: Int32, flags
 
 @serves("cuGetExportTable", needs_the_device=False)
 def _export_table(context: Context, result: int) -> int:
-    """Its tables are not documented, and always refused. NVRTC goes on without them, and a static runtime cannot."""
+    """Its tables are not documented, and always refused.
+
+    NVRTC goes on without them, and a static runtime cannot.
+    """
     caller = file_at(context.client.pid, context.call.caller)
     if not os.path.basename(caller).startswith("libnvrtc"):
         check_runtime(caller)

@@ -117,7 +117,9 @@ def _set(reader: Reader) -> None:
     truths = comparison.joined(comparison.truths())
     width = TYPE_BITS[type_] // len(truths)
     true = constant_operand(code_of(FORMATS[scalar(type_)], 1.0) if type_ in FLOATS else (1 << width) - 1)
-    elements = [[(true, 0, 64), (ZERO, 0, 64), (truth, 0, 1)] for truth in truths]
+    elements: list[list[tuple[Operand, int, int]]] = [
+        [(true, 0, 64), (ZERO, 0, 64), (truth, 0, 1)] for truth in truths
+    ]
     reader.pack(_selected, reader.result(0, type_), width, elements)
 
 

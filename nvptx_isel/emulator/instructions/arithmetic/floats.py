@@ -105,7 +105,9 @@ def _operand(op: FloatOp, form: Format, code: int) -> float:
 
 @inlined
 def _rounded(op: FloatOp, value: float) -> int:
-    """`.ftz` rounds an f32 as if its exponent had no floor, so it flushes some that would round up to a normal."""
+    """`.ftz` rounds an f32 as if its exponent had no floor, so it flushes some that would round up to a
+    normal.
+    """
     value = clamped(op.clamp, value)
     is_tiny = op.flushes and op.form.bits == 32 and abs(value) < 2.0**-126
     code = encode(op.form, 2.0 * value if is_tiny else value, op.rounding, False, 0)

@@ -25,7 +25,10 @@ class Branch(Op):
 
 
 class Lap(Op):
-    """The way back to the head of a loop. Lanes converge here, and sleep once a whole lap has changed nothing."""
+    """The way back to the head of a loop.
+
+    Lanes converge here, and sleep once a whole lap has changed nothing.
+    """
 
     stamp: int
     """A register with the launch's news at each lane's last probe."""

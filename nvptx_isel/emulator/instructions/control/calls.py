@@ -171,7 +171,10 @@ def _run_return(warp: Warp, op: _Return, lanes: int) -> None:
 def read_for_the_driver(
     warp: Warp, lane: int, address: int, target: Pointer[U8], size: int, is_text: bool
 ) -> int:
-    """During a call of the driver: read some bytes as a lane sees them. Text ends at a 0. Gives the length."""
+    """During a call of the driver: read some bytes as a lane sees them.
+
+    Text ends at a 0. Gives the length.
+    """
     call = reference(_Call, address_of(warp.op))
     cursor = open_for_lanes(temporary(Cursor), warp, call.anywhere, call.reading, 1 << lane)
     begin_lane(cursor, lane)

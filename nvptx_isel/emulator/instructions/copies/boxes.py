@@ -3,7 +3,6 @@
 from enum import IntEnum
 
 from ...base import tensor_maps
-from ...base.swizzles import Atom
 from ...base.tensor_maps import CORNER_BITS, ELEMENTS, INTERLEAVES, IS_TF32, SWIZZLES, TYPE_CODES
 from ...native import Pointer, Struct, inline, inlined, native
 from ...native.primitives import pointer, unsigned_shift
@@ -34,11 +33,13 @@ class Descriptor(Struct):
     bits: int
     """Of an element. An interleaved tensor counts in whole slices."""
     payload: int
-    mode: Mode
+    mode: int
+    """A `Mode`."""
     rank: int
     interleave: int
     swizzle: int
-    atom: Atom
+    atom: int
+    """An `Atom`."""
     fills_nan: bool
     pixels: int
     sizes: Pointer[int] = inline(MOST_RANK)
@@ -56,7 +57,8 @@ class Box(Struct):
     """One copy."""
 
     map: Descriptor = inline()
-    mode: Mode
+    mode: int
+    """A `Mode`."""
     coordinates: Pointer[int] = inline(MOST_RANK)
     offsets: Pointer[int] = inline(MOST_RANK)
     halo: int

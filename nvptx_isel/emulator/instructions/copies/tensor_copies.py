@@ -145,7 +145,10 @@ def _pack_six_bits(data: int, elements: int) -> None:
 def _overwrite_padding(
     warp: Warp, lane: int, address: int, size: int, reduction: Reduction | None, data: int
 ) -> None:
-    """A store clips a row only at a multiple of 16 bytes. No bounds hold there, but the host must own the bytes."""
+    """A store clips a row only at a multiple of 16 bytes.
+
+    No bounds hold there, but the host must own the bytes.
+    """
     warp.report_practice(lane, Practice.ROW_PADDING, None)
     region = find_region(warp, address - 1)
     if not region or region.right != Right.WRITE:

@@ -150,7 +150,8 @@ def read_box(warp: Warp, op: TensorCopy, lane: int, box: Box, payload: Payload) 
             warp,
             lane,
             "run-bounds",
-            f"this copies {box_name(extents[0], extents[1], extents[2], extents[3], extents[4], extents[5])}, "
+            "this copies "
+            f"{box_name(extents[0], extents[1], extents[2], extents[3], extents[4], extents[5])}, "
             "which does not fit in the CTA's shared memory",
         )
 
@@ -287,5 +288,6 @@ def _check_start(warp: Warp, op: TensorCopy, lane: int, box: Box) -> None:
                 warp,
                 lane,
                 "run-bounds",
-                f"the copy starts at {_axis_name(axis)} = {start}, outside the map's bounding box from {first} to {last}",
+                f"the copy starts at {_axis_name(axis)} = {start}, "
+                f"outside the map's bounding box from {first} to {last}",
             )

@@ -42,7 +42,8 @@ _VALIDITIES = {
     "mbarrier::report::validity::per_16bytes::8": (0x8, 4, CHUNK),
     "mbarrier::report::validity::per_element::ff": (0xFF, 8, 1),
 }
-"""What Rubin looks for in the bytes that a copy brings: a pattern, its bits, and the bytes between samples."""
+"""What Rubin looks for in the bytes that a copy brings: a pattern, its bits, and the bytes between samples.
+"""
 
 
 class Copy(Op):
@@ -75,7 +76,7 @@ class Payload(Struct):
     row_bytes: int
     pitch: int
     swizzle: int
-    atom: Atom
+    atom: int
     alignment: int
     counted: int
     """The bytes that an mbarrier counts."""

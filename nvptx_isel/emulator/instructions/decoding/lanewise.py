@@ -185,7 +185,8 @@ class Packed(Op):
     count: int
     width: int
     parts: Words
-    """For each element from the lowest, and each of its three operands: the register, its first bit, a mask."""
+    """For each element from the lowest, and each of its three operands: the register, its first bit, a mask.
+    """
 
 
 @inlined

@@ -50,7 +50,10 @@ class Variable(NamedTuple):
     space: Space
     """That of a function is `GENERIC`."""
     offset: int
-    """Its address; for a local one, from the frame's. A global or constant one has its number in the module."""
+    """Its address; for a local one, from the frame's.
+
+    A global or constant one has its number in the module.
+    """
     size: int
     extent: Extent | None = None
 

@@ -155,7 +155,10 @@ def load_factor(
 
 @native
 def read_metadata(warp: Warp, op: Product, core: TensorCore) -> None:
-    """Of 16 rows. For wide types a word has four groups each of rows g and g + 8, and else eight of one row."""
+    """Of 16 rows.
+
+    For wide types a word has four groups each of rows g and g + 8, and else eight of one row.
+    """
     words = warp.steering(op.metadata, 0)
     unwritten = warp.register(op.metadata).unwritten_lanes
     bits = op.a.bits

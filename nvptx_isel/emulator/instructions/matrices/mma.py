@@ -33,7 +33,10 @@ _KINDS = {"kind::f8f6f4": 1, "kind::mxf8f6f4": 1, "kind::mxf4": 2, "kind::mxf4nv
 
 
 class _Scales(Struct):
-    """Of each row of A, or column of B. Two selectors name the bytes, and the lanes of each four, that have them."""
+    """Of each row of A, or column of B.
+
+    Two selectors name the bytes, and the lanes of each four, that have them.
+    """
 
     data: int
     byte: int
@@ -109,7 +112,7 @@ def _place_in_quad_pair(pair: int, row: int, column: int, bits: int) -> tuple[in
 
 @handler
 def _run_quad_pairs(warp: Warp, op: _WarpProduct, lanes: int) -> None:
-    """Volta's shape of halves is four products, each in lanes 4p to 4p + 3 and the four that are 16 higher."""
+    """Volta's shape of halves is four products. Each is in lanes 4p to 4p + 3, and those 16 higher."""
     if not has_gathered_all(warp, op, lanes):
         return
     core = prepare_core(warp, op)

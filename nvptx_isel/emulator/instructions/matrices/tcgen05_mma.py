@@ -196,7 +196,10 @@ def _load_a_from_cells(issue: _Issue, place: Address) -> None:
 
 @native
 def _read_metadata(issue: _Issue, place: Address) -> None:
-    """For wide types, lane 16i + 8h + g has half h of K for rows 16i + g and 16i + g + 8. Else each row has its own."""
+    """For wide types, lane 16i + 8h + g has half h of K for rows 16i + g and 16i + g + 8.
+
+    Else each row has its own.
+    """
     warp = issue.warp
     plan = issue.plan
     address = address_in(warp, place, issue.lane)

@@ -91,7 +91,10 @@ class _TensorFill(Op):
 
 @inlined
 def _cell_of(shape: int, thread: int, index: int) -> tuple[int, int]:
-    """The row and the column that a register of a thread has. The two halves of `16x32bx2` count as 32 rows."""
+    """The row and the column that a register of a thread has.
+
+    The two halves of `16x32bx2` count as 32 rows.
+    """
     if shape <= _Shape.BY_16X32X2:
         return thread, index
     if shape == _Shape.BY_16X64:
@@ -116,7 +119,8 @@ def _find_rows(warp: Warp, op: _TensorTransfer, rows: Pointer[int]) -> None:
             warp,
             0,
             "run-bounds",
-            f"this warp reaches only lanes {own} to {own + 31} of tensor memory, and the access is of {first_row} to {last_row}",
+            f"this warp reaches only lanes {own} to {own + 31} of tensor memory, "
+            f"and the access is of {first_row} to {last_row}",
         )
     accessor = begin_tensor_access(temporary(Accessor), warp, op.kind, WHOLE_WARP)
     is_wide = op.shape > _Shape.BY_16X32X2
