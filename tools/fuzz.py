@@ -3,7 +3,7 @@
     python tools/fuzz.py SUBJECT -max_total_time=600
 
 The subjects are `ir` (the parser and every phase before LLVM), `values`, `ptx`, `tables`, `emulator`,
-`launch` (launch files), `printf`, `constants` and `runs` (RUN lines).
+`checker` (against the reference), `images` (fatbins and cubins), `launch` (launch files), `printf`, `constants` and `runs` (RUN lines).
 Any exception but CompileError is a finding, and so is an input that takes ten seconds. Further
 flags go to libFuzzer, which saves a finding in the current directory.
 """
@@ -15,6 +15,7 @@ import re
 import sys
 import tempfile
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 import atheris
@@ -42,6 +43,8 @@ with atheris.instrument_imports(include=["nvptx_isel"]):
     from nvptx_isel.emulator.runtime.formatting import formatted
     from nvptx_isel.ir.module import parse
     from nvptx_isel.ir.source import Source
+    from nvptx_isel.programs.elf import MAGIC
+    from nvptx_isel.programs.images import FATBIN_MAGIC, NoPtx, ptx_for
     from nvptx_isel.ptx.asm import Asm
     from nvptx_isel.ptx.constants import based, constant, float_literal, reference
     from nvptx_isel.ptx.module import Module
@@ -49,10 +52,13 @@ with atheris.instrument_imports(include=["nvptx_isel"]):
     from nvptx_isel.validate.module import mistakes
 
 ROOT = Path(__file__).parent.parent
+sys.path.append(str(ROOT / "tests/emulator"))
 _TOKEN = re.compile(rb'[-\w.$%@!#]+|"[^"\n]*"|\s+|.', re.S)
 _SEPARATOR = b"\n#---\n"
 """Between the intrinsics file and the patterns file of one input."""
 _SMALL_SEEDS = {
+    "checker": [b"1 2 3"],
+    "images": [FATBIN_MAGIC + b"\1\0\x10" + bytes(9) + b"\1\0\0\0\x40" + bytes(90), MAGIC + bytes(120)],
     "printf": [b"%-5d %#x %lld %hhu %c", b"%*.*f %+e %G %a %s %p %%"],
     "constants": [b"(4*32)+~0x10<<2", b"%r1+-4", b"0f3F800000", b"-1.5e3", b"0xFF00(generic(a)+8)"],
 }
@@ -123,6 +129,19 @@ def fuzz_emulator(data: bytes) -> None:
     launch_anyhow(data.decode(errors="replace"), len(data) % 4)
 
 
+def fuzz_checker(data: bytes) -> None:
+    """The input only seeds a kernel, which the reference checker judges too."""
+    generated = import_module("generated_kernels")
+    seed = int.from_bytes(data[:16])
+    generated.check_agreement(*generated.judged_kernel(seed))
+    generated.check_agreement(*generated.judged_streams(seed))
+
+
+def fuzz_images(data: bytes) -> None:
+    with suppress(NoPtx):
+        ptx_for(data, "sm_90a")
+
+
 def fuzz_launch(data: bytes) -> None:
     with tempfile.TemporaryDirectory() as folder, suppress(CompileError):
         Path(folder, "launch.toml").write_bytes(data)
@@ -151,6 +170,8 @@ TARGETS = {
     "ptx": fuzz_ptx,
     "tables": fuzz_tables,
     "emulator": fuzz_emulator,
+    "checker": fuzz_checker,
+    "images": fuzz_images,
     "launch": fuzz_launch,
     "printf": fuzz_printf,
     "constants": fuzz_constants,

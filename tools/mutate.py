@@ -44,6 +44,7 @@ AREAS = {
         )
         for phase in ("select", "lower", "generate")
     },
+    "emulator": ("nvptx_isel/emulator/checks/*.py", ["tests/emulator"]),
     "rules": ("patterns/hazards.toml", _WARNINGS),
 }
 _OPPOSITES: dict[type[ast.AST], type[ast.AST]] = {

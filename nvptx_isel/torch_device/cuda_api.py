@@ -1,16 +1,20 @@
 """What `torch.cuda` answers. Most of its Python is kept, and the calls under that are ours."""
 
 import ctypes
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 
+from . import gpu_only
 from .streams import Event, Graph, Stream, stream_facts
 
 MEMORY = 80 << 30
 _CUDA_VERSION = "13.0"
+_RANGES = "rangePushA", "rangePop", "rangeStartA", "rangeEnd", "markA"
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,12 @@ def _bindings(library: ctypes.CDLL) -> dict[str, Callable[..., object]]:
     idle = "init synchronize emptyCache resetAccumulatedMemoryStats ipc_collect sleep clearCublasWorkspaces"
     return {
         **{f"_cuda_{name}": _nothing for name in idle.split()},
-        "_host_emptyCache": _nothing,
+        **dict.fromkeys(["_host_emptyCache", "_accelerator_emptyCache", "_accelerator_emptyHostCache"], _nothing),
+        "_accelerator_isAllocatorInitialized": lambda: True,
+        "_accelerator_getDeviceStats": lambda index: _memory_statistics(library),
+        "_accelerator_resetPeakStats": lambda index: library.emulated_reset_peak(),
+        "_accelerator_getMemoryInfo": lambda index: torch.cuda.mem_get_info(),
+        "_cuda_getArchFlags": lambda: " ".join(f"sm_{one.major}{one.minor}" for one in active[-1:]),
         "_cuda_getDevice": lambda: 0,
         "_cuda_getDeviceCount": lambda: len(active[:1]),
         "_cuda_setDevice": _set_device,
@@ -138,9 +147,13 @@ def install(library: ctypes.CDLL) -> None:
     vars(torch.cuda).update(_functions(library))
     vars(torch.cuda.streams).update(Stream=Stream, Event=Event)
     torch.cuda.graphs.CUDAGraph = Graph
+    torch.cuda.nvtx._nvtx = SimpleNamespace(**dict.fromkeys(_RANGES, _nothing))
+    with warnings.catch_warnings(action="ignore"):  # Of each kernel that takes the place of one of torch's.
+        gpu_only.register()
     torch.UntypedStorage.__new__ = staticmethod(_new_storage)
     torch.version.cuda = torch.version.cuda or _CUDA_VERSION
     torch.backends.cuda.is_built = lambda: True
     torch.backends.cudnn.enabled = False
+    torch.autograd.set_multithreading_enabled(False)  # The device's own thread would miss Ctrl-C, and race with exit.
     for kind in "flash", "mem_efficient", "cudnn":
         getattr(torch.backends.cuda, f"enable_{kind}_sdp")(False)

@@ -12,6 +12,8 @@ struct Hooks final : at::CUDAHooksInterface {
   bool isAvailable() const override { return true; }
   bool hasCUDA() const override { return true; }
   bool hasPrimaryContext(c10::DeviceIndex) const override { return true; }
+  long versionCuDNN() const override { return 0; }
+  long versionRuntimeCuDNN() const override { return 0; }
   void init() const override {}
   c10::DeviceIndex deviceCount() const override { return 1; }
   c10::DeviceIndex getCurrentDevice() const override { return 0; }
@@ -49,6 +51,7 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
   c10::Stream getNewStream(c10::Device, int) const override { return stream(++streams); }
   c10::Stream getStreamFromGlobalPool(c10::Device, bool) const override { return stream(++streams); }
   c10::Stream exchangeStream(c10::Stream next) const override { return stream(std::exchange(current, next.id())); }
+  void *getStreamNativeHandle(const c10::Stream) const override { return nullptr; }
   void record(void **, const c10::Stream &, c10::DeviceIndex, c10::EventFlag) const override {}
   void block(void *, const c10::Stream &) const override {}
   bool queryEvent(void *) const override { return true; }
@@ -85,18 +88,24 @@ void register_operators() {
   Silence silence;
   c10::WarningUtils::WarningHandlerGuard guard(&silence);
   auto &aten = *new torch::Library(torch::Library::IMPL, "aten", c10::DispatchKey::CUDA, __FILE__, __LINE__);
+  auto &autograd = *new torch::Library(torch::Library::IMPL, "aten", c10::DispatchKey::AutogradCUDA, __FILE__, __LINE__);
   auto &dispatcher = c10::Dispatcher::singleton();
   const std::set<std::string> own = {"aten::empty.memory_format", "aten::empty_strided", "aten::set_", "aten::record_stream"};
   for (const c10::OperatorName &name : dispatcher.getAllOpNames()) {
     auto op = dispatcher.findSchema(name);
     std::string text = c10::toString(name);
     if (!op || name.getNamespace() != "aten" || own.count(text)) continue;
-    bool has_kernel = op->hasKernelForDispatchKey(c10::DispatchKey::CPU) || op->hasKernelForDispatchKey(c10::DispatchKey::CUDA);
-    if (!has_kernel && text != "aten::copy_") continue;
-    if (touches_no_element(op->schema()))
+    bool is_on_cpu = op->hasKernelForDispatchKey(c10::DispatchKey::CPU);
+    bool has_kernel = is_on_cpu || op->hasKernelForDispatchKey(c10::DispatchKey::CUDA);
+    if (!has_kernel && !ASK_THE_DEVICE.count(text)) continue;
+    if (!is_on_cpu && op->hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd)) {
+      aten.impl(text.c_str(), torch::CppFunction::makeFromBoxedFunction<run_as_composite>());
+      autograd.impl(text.c_str(), torch::CppFunction::makeFromBoxedFunction<run_as_composite>());
+    } else if (touches_no_element(op->schema())) {
       aten.impl(text.c_str(), torch::CppFunction::makeFromBoxedFunction<run_in_place>());
-    else
+    } else {
       aten.impl(text.c_str(), torch::CppFunction::makeFromBoxedFunction<run_on_host>());
+    }
   }
   aten.impl("empty.memory_format", make_empty);
   aten.impl("empty_strided", make_strided);

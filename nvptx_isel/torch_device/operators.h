@@ -13,6 +13,8 @@ const c10::DispatchKeySet ON_CPU(c10::DispatchKey::CPU);
 const c10::DispatchKeySet ON_DEVICE(c10::DispatchKey::CUDA);
 const std::set<std::string> TAKE_HOST_TENSORS = {"aten::copy_", "aten::index", "aten::index_put_", "aten::_index_put_impl_",
                                                  "aten::_ctc_loss", "aten::_ctc_loss_backward", "aten::_foreach_copy_"};
+// These have one kernel for all devices, which then asks for the device.
+const std::set<std::string> ASK_THE_DEVICE = {"aten::copy_", "aten::convolution", "aten::_convolution", "aten::convolution_backward"};
 const std::set<std::string> TOUCH_NO_ELEMENT = {"aten::set_", "aten::resize_", "aten::is_set_to"};
 
 void check_device(c10::Device device) {
@@ -127,6 +129,8 @@ std::optional<at::ScalarType> widen_softmax(const std::string &name, c10::IValue
 void run_on_host(const c10::OperatorHandle &op, torch::jit::Stack *stack) {
   c10::impl::ExcludeDispatchKeyGuard plain(c10::autocast_dispatch_keyset | c10::autograd_dispatch_keyset_with_ADInplaceOrView);
   const c10::FunctionSchema &schema = op.schema();
+  TORCH_CHECK_NOT_IMPLEMENTED(op.hasComputedKernelForDispatchKey(c10::DispatchKey::CPU), schema.name(),
+                              " exists only for real GPUs, so the emulated device cannot run it");
   Call call(schema, *stack);
   auto result_type = widen_softmax(schema.name(), &*(stack->end() - schema.arguments().size()));
   std::optional<Drawing> drawing;
@@ -145,6 +149,11 @@ void run_in_place(const c10::OperatorHandle &op, torch::jit::Stack *stack) {
   op.redispatchBoxed(ON_CPU, stack);
   if (is_resized && tensor.storage().data() != before)
     mark_written(empty_strided({0}, {1}, at::kByte).set_(tensor.storage(), 0, {kept}, {1}));
+}
+
+// For one that has a kernel only for CUDA, and is otherwise made of other operators.
+void run_as_composite(const c10::OperatorHandle &op, torch::jit::Stack *stack) {
+  op.callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, *stack);
 }
 
 bool touches_no_element(const c10::FunctionSchema &schema) {

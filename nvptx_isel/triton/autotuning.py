@@ -25,6 +25,8 @@ from .arguments import Argument
 from .launching import before_launch
 
 _RUN = Autotuner.run
+_PRUNE = Autotuner.prune_configs
+_BENCH = Autotuner._bench
 _SAMPLE = 3
 _TOLERANCES = {8: 1e-6, 4: 2e-2, 2: 4e-2, 1: 0.26}
 """By the bytes of a float, as a share of the largest value. Products of float32 may be made in fewer bits."""
@@ -56,7 +58,7 @@ class _Trials:
         self._has_warned = False
 
     def pruned(self, keywords: dict[str, Any]) -> list[Any]:
-        configs: list[Any] = list(Autotuner.prune_configs(self._tuner, keywords))
+        configs: list[Any] = list(_PRUNE(self._tuner, keywords))
         if self._configs == "sample":
             configs[1:] = random.Random(self._settings.seed).sample(configs[1:], len(configs) - 1)
         return configs
@@ -68,7 +70,8 @@ class _Trials:
             saved.memory[:] = saved.before
         before_launch.append(self._save)
         try:
-            times = Autotuner._bench(self._tuner, *args, config=config, **keywords)
+            with patch.dict(vars(self._tuner), do_bench=run_once):
+                times = _BENCH(self._tuner, *args, config=config, **keywords)
         finally:
             before_launch.pop()
         if not times[0]:
@@ -136,25 +139,22 @@ def _differences(first: torch.Tensor, second: torch.Tensor) -> int:
 
 
 def checking_configs(configs: str, settings: Settings) -> AbstractContextManager[object]:
+    """A library's subclass may have a `run` of its own. Its trials too start when it prunes."""
     choices = WeakKeyDictionary[Autotuner, dict[object, object]]()
+    trials: dict[Autotuner, _Trials] = {}
+
+    def prune(tuner: Autotuner, keywords: dict[str, Any]) -> list[Any]:
+        trials[tuner] = _Trials(tuner, configs, settings)
+        return trials[tuner].pruned(keywords)
+
+    def bench(tuner: Autotuner, *args: Any, **keywords: Any) -> Any:
+        return trials.setdefault(tuner, _Trials(tuner, configs, settings)).bench(*args, **keywords)
 
     def run(tuner: Autotuner, *args: Any, **keywords: Any) -> Any:
-        own = vars(tuner)
-        trials = _Trials(tuner, configs, settings)
-        ours = {
-            "cache": choices.setdefault(tuner, {}),
-            "cache_results": False,
-            "do_bench": run_once,
-            "_bench": trials.bench,
-            "prune_configs": trials.pruned,
-        }
-        before = {name: own[name] for name in ours if name in own}
-        own.update(ours)
         try:
-            return _RUN(tuner, *args, **keywords)
+            with patch.multiple(tuner, cache=choices.setdefault(tuner, {}), cache_results=False):
+                return _RUN(tuner, *args, **keywords)
         finally:
-            for name in ours:
-                del own[name]
-            own.update(before)
+            trials.pop(tuner, None)
 
-    return patch.object(Autotuner, "run", run)
+    return patch.multiple(Autotuner, run=run, prune_configs=prune, _bench=bench)

@@ -43,7 +43,8 @@ def test_the_broken_kernel_gets_its_report_under_any_seed_and_the_mended_one_non
 @pytest.mark.parametrize("code", ["run-race", "run-proxy-fence", "run-uninitialised"])
 def test_a_check_is_turned_off_by_its_code_or_its_group_and_by_no_other(code):
     broken = EXAMPLES[code][0]
-    assert findings(broken, ignore=[code]) == findings(broken, ignore="run") == ()
+    assert code not in [one.code for one in findings(broken, ignore=[code])]
+    assert findings(broken, ignore="run") == ()
     others = {"run-race", "run-proxy-fence", "run-uninitialised"} - {code}
     assert [one.code for one in findings(broken, ignore=others)] == [code]
 

@@ -61,7 +61,9 @@ def test_a_loop_that_waits_for_the_clock_ends():
     wait = (
         "mov.u32 r1, %clock; spin: mov.u32 r, %clock; sub.u32 r, r, r1; setp.lt.u32 p, r, 200; @p bra spin;"
     )
-    assert run(ptx(wait), [None]).instructions > 100
+    (out,) = words(1)
+    run(ptx(wait, "st.global.b32 [out], r;"), [out])
+    assert out[0] >= 200
 
 
 @pytest.mark.parametrize(("threads", "is_race"), [(32, False), (64, True)])

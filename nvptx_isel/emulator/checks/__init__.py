@@ -30,7 +30,8 @@ Where it departs from the ISA:
 - Asynchronous work is done when it is issued. A thread is ordered after it only by a completion that the
   thread waits for, and the work of one agent completes in order.
 - `fence.sc` orders no more than `fence.acq_rel`, since which of two comes first is the schedule's choice.
-- The rows of `practices.py` lower the level of what working libraries do.
+- The rows of `practices.py` lower the level of what working libraries do. Where one lane's proxy fence or
+  wait for a bulk group stands for its warp, even `strict` may not tell.
 
 What it can miss: paths that this run's inputs and schedule do not take, and a race that the order in which
 threads won a lock or an atomic happens to hide.

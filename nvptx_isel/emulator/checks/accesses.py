@@ -80,6 +80,8 @@ class AccessKind(Struct):
     writes: bool
     is_update: bool
     """It reads what it replaces, in one atomic step."""
+    takes_a_ticket: bool
+    """It is an update that counts."""
     observes: bool
     """It is strong, and its thread learns the value that it found."""
     acquires: bool
@@ -91,6 +93,7 @@ class AccessKind(Struct):
     is_mbarrier: bool
     invalidates: bool
     reads_scales: bool
+    """Or the metadata of a sparse matrix."""
     allocates: bool
     """It is a `tcgen05.alloc`, which stores the address that it got."""
 

@@ -107,6 +107,8 @@ def _is_ordered_otherwise(accessor: Accessor, entry: History, lanes: int) -> boo
         return True
     if accessor.overwrites_scales and agent == Agent.TCGEN05_CP and earlier.warp == accessor.access.warp:
         return True  # The product between the two has been told of.
+    if agent == Agent.BULK_READ and _knows(accessor, ClockKind.LANE_FOR_WARP, earlier.agent, entry, lanes):
+        return False  # Another lane has waited for it, which is a practice.
     is_fenced_init = earlier.kind.is_mbarrier and accessor.init_fence == InitFence.AFTER
     if agent >= Agent.BULK_READ or kind.invalidates or is_fenced_init:
         return _knows(accessor, ClockKind.EXECUTED, earlier.agent, entry, lanes)

@@ -40,7 +40,7 @@ def read_flag(accessor: Accessor, lane: int, sequence: Release, address: int) ->
         warp.last_relaxed_read = address
         for scope in range(Scope.CTA, Scope.GPU + 1):
             observe(warp, 1 << lane, scope, _visible(warp, sequence, min(scope, kind.scope)))
-        first_kind = ClockKind.TICKET if kind.is_update else ClockKind.EXECUTED
+        first_kind = ClockKind.TICKET if kind.takes_a_ticket else ClockKind.EXECUTED
         acquire(
             warp, 1 << lane, from_kind(warp.checker.arena, _visible(warp, sequence, kind.scope), first_kind)
         )

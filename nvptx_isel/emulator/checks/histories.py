@@ -464,12 +464,42 @@ def _is_recorded(accessor: Accessor) -> bool:
     return not (checker.is_awaited and accessor.shadow.read_only_at == checker.launch_start)
 
 
+@inlined
+def is_settled_read(accessor: Accessor) -> bool:
+    """Whether only a later launch can race with the access, whichever lane makes it."""
+    checker = accessor.checker
+    if accessor.kind.writes or accessor.kind.scope or accessor.shadow.read_only_at != checker.launch_start:
+        return False
+    return checker.settled >= checker.launch_start and (checker.is_awaited or not checker.may_release)
+
+
 @native
+def _record_settled_read(accessor: Accessor, offset: int, size: int) -> None:
+    """It stands for the reads of earlier launches, and for all others of its own."""
+    checker = accessor.checker
+    entry: History | None = None
+    for word in range(offset >> 2, offset + size + 3 >> 2):
+        page = _page_of(accessor, word)
+        if not page.reads:
+            page.reads = _new_histories(checker)
+        old = page.reads[word & PAGE_WORDS - 1]
+        if not old or old.access.time <= checker.launch_start:
+            entry = entry if entry else _entry(checker, accessor.access, accessor.lanes, _WHOLE_WORD, None)
+            page.reads[word & PAGE_WORDS - 1] = entry
+
+
+@inlined
 def check_access(accessor: Accessor, offset: int, size: int) -> None:
     """The access must be checked before it changes the memory."""
+    if not is_settled_read(accessor):
+        _check_words(accessor, offset, size)
+    elif not accessor.checker.is_awaited:
+        _record_settled_read(accessor, offset, size)
+
+
+@native
+def _check_words(accessor: Accessor, offset: int, size: int) -> None:
     kind = accessor.kind
-    if not kind.writes and not accessor.shadow.pages and not _is_recorded(accessor):
-        return
     if (offset | size) & 3 or kind.scope:
         _check_word_by_word(accessor, offset, size)
         return

@@ -123,7 +123,7 @@ PRACTICES = {
         "run-race",
         "The last block reads after a fence and an atomic ticket, with no fence of its own",
         "CUDA's sample threadFenceReduction",
-        "The release is missing too",
+        "The release is missing too, or a `cas` or an `exch` takes a lock",
         "the atomic operation between them does not acquire",
         "run a fence after the atomic operation, or give it .acquire",
     ),
@@ -232,11 +232,11 @@ PRACTICES = {
     Practice.SCALES_OVERWRITTEN: Row(
         "warning",
         "run-race",
-        "`tcgen05.cp` overwrites the scales of the same thread's last `tcgen05.mma`",
+        "`tcgen05.cp` overwrites the scales or the sparse metadata of the same thread's last `tcgen05.mma`",
         "CUTLASS",
         "It overwrites A or the accumulator",
         "the ISA does not order a tcgen05.cp after a tcgen05.mma",
-        "copy the scales to other columns, or run tcgen05.commit and wait for it",
+        "copy to other columns, or run tcgen05.commit and wait for it",
     ),
     Practice.EARLY_PAIR_ALLOC: Row(
         "strict",

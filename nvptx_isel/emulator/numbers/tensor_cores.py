@@ -312,6 +312,16 @@ def multiply_row(core: TensorCore, row: int, first_column: int, columns: int) ->
 
 
 @native
+def is_zero_group(core: TensorCore, row: int, group: int, bits: int) -> bool:
+    """Past the edge of a matrix a copy fills both A and its metadata with zeros, which need no place."""
+    count = 1 if bits == 32 else 4 if bits == 4 else 2
+    is_zero = True
+    for k in range(group * count, (group + 1) * count):
+        is_zero &= core.a.values[core.a.place(row, k)] == 0.0
+    return is_zero
+
+
+@native
 def place_sparse(core: TensorCore, row: int, group: int, nibble: int, bits: int) -> bool:
     """Four bits of metadata place a group's stored elements of A, of some width.
 

@@ -29,9 +29,16 @@ def _check_device(context: Context, device: Int32) -> None:
 @serves(
     "cudaSetDeviceFlags", "cudaDeviceSetCacheConfig", "cuCtxSetCacheConfig", "cudaCtxResetPersistingL2Cache"
 )
+@serves("cuLogsUnregisterCallback", "cudaLogsUnregisterCallback", needs_the_device=False)
 @serves("cudaProfilerStart", "cudaProfilerStop", "cuProfilerStart", "cuProfilerStop")
 def _nothing_to_do(context: Context) -> None:
     """There is one context, and no cache or profiler."""
+
+
+@serves("cuLogsRegisterCallback", "cudaLogsRegisterCallback", needs_the_device=False)
+def _register_logger(context: Context, function: int, data: int, result: int) -> None:
+    """Nothing is logged. The summary has the reasons for errors."""
+    context.client.put_if_wanted(result, "Q", function)
 
 
 @serves("cudaGetDeviceCount", "cuDeviceGetCount", needs_the_device=False, value=1)

@@ -31,7 +31,7 @@ from ...numbers.tensor_cores import (
     code_of_sum,
     multiply_row,
     order_through_halves,
-    place_sparse,
+    is_zero_group, place_sparse,
     single_code,
     sum_rule,
     value_of_sum,
@@ -176,7 +176,7 @@ def read_metadata(warp: Warp, op: Product, core: TensorCore) -> None:
                 op.is_ordered and nibble & 3 > nibble >> 2
             )
             core.a.is_unwritten[row] |= unwritten >> lane & 1
-            if not is_valid and not unwritten >> lane & 1:
+            if not is_valid and not unwritten >> lane & 1 and not is_zero_group(core, row, group, bits):
                 raise lane_fault(
                     warp,
                     lane,

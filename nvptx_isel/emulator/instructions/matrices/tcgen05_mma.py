@@ -28,6 +28,7 @@ from ...numbers.tensor_cores import (
     TensorCore,
     code_of_sum,
     multiply_row,
+    is_zero_group,
     place_sparse,
     single_code,
     value_of_sum,
@@ -203,7 +204,7 @@ def _read_metadata(issue: _Issue, place: Address) -> None:
     warp = issue.warp
     plan = issue.plan
     address = address_in(warp, place, issue.lane)
-    accessor = begin_tensor_access(temporary(Accessor), warp, issue.op.reading_cells, 1 << issue.lane)
+    accessor = begin_tensor_access(temporary(Accessor), warp, issue.op.reading_scales, 1 << issue.lane)
     is_wide = plan.a_bits > 8
     for row in range(plan.rows * plan.folds):
         lane = _lane_of(plan, row)
@@ -215,7 +216,8 @@ def _read_metadata(issue: _Issue, place: Address) -> None:
             nibble = pointer(U32, cell)[0] >> shift & 15
             is_unwritten = pointer(U32, unwritten_cells(issue.cta, cell))[0] >> shift & 15 != 0
             issue.core.a.is_unwritten[row] |= is_unwritten
-            if not place_sparse(issue.core, row, group, nibble, plan.a_bits) and not is_unwritten:
+            is_valid = place_sparse(issue.core, row, group, nibble, plan.a_bits)
+            if not is_valid and not is_unwritten and not is_zero_group(issue.core, row, group, plan.a_bits):
                 raise lane_fault(
                     warp,
                     issue.lane,

@@ -123,6 +123,7 @@ def _atomic(reader: Reader) -> None:
             scope=scope,
             writes=True,
             is_update=True,
+            takes_a_ticket=operation in ("add", "inc", "dec"),
             observes=bool(first),
             acquires=acquires,
             releases=releases,

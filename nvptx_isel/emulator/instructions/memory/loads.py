@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from ...base.addresses import Space
 from ...base.faults import malformed
 from ...checks.accesses import SCOPES, AccessKind, Scope
+from ...checks.histories import is_settled_read
 from ...machine.code import Address, Op, Polls
 from ...machine.cursors import (
     UNWRITTEN,
@@ -22,8 +23,8 @@ from ...machine.cursors import (
 )
 from ...machine.state import Warp
 from ...native import Pointer, handler, inlined, seldom
-from ...native.primitives import address_of, bits_of, fill_bytes, fill_words, temporary, temporary_array
-from ...numbers.packing import extended, load_word, store_word
+from ...native.primitives import address_of, bits_of, fill_bytes, fill_words, lowest_bit, words_equal_to, temporary, temporary_array
+from ...numbers.packing import extended, has_set_bits, load_word, store_word
 from ..decoding.lanewise import copied
 from ..decoding.reader import ALL_SPACES, SHARED, TYPE_BITS, Decoder, Reader, sign_of
 from ..decoding.steps import NOWHERE, ZERO
@@ -101,6 +102,9 @@ def _run_load(warp: Warp, op: _Load, lanes: int) -> None:
     cursor.may_overhang = True
     bases = warp.steering(place.base, lanes)
     size = op.count * op.size
+    first = bases[lowest_bit(lanes)]
+    if not lanes & ~words_equal_to(bases, first) and _broadcast(warp, op, cursor, lanes, displaced(warp, place, first)):
+        return
     for lane in bits_of(lanes):
         address = displaced(warp, place, bases[lane])
         check_alignment(warp, lane, place.space, address, size, "")
@@ -114,6 +118,26 @@ def _run_load(warp: Warp, op: _Load, lanes: int) -> None:
     if cursor.region and cursor.unwritten:
         for index in range(op.count):
             warp.launch.has_read_unwritten |= warp.register(op.results[index]).unwritten_lanes & lanes != 0
+
+
+@inlined
+def _broadcast(warp: Warp, op: Transfer, cursor: Cursor, lanes: int, address: int) -> bool:
+    """All lanes load one address. Gives False, and loads nothing, if that is their own or not all written."""
+    size = op.count * op.size
+    first = lowest_bit(lanes)
+    check_alignment(warp, first, op.place.space, address, size, "")
+    if locate(cursor, first, address, size) < size or cursor.stride:
+        return False
+    if cursor.unwritten and has_set_bits(cursor.unwritten + address, size):
+        return False
+    if cursor.is_checked:
+        for lane in bits_of(1 << first if is_settled_read(cursor.accessor) else lanes):
+            begin_lane(cursor, lane)
+            check_race(cursor, address, size, 0)
+    for index in range(op.count):
+        value = load_word(cursor.data + address + index * op.size, op.size)
+        warp.register(op.results[index]).fill(extended(value, op.sign) & op.mask, lanes)
+    return True
 
 
 @seldom
