@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 import torch
@@ -39,6 +40,40 @@ def _product(
     tl.store(c + rows * n + columns, sums.to(tl.float16))
 
 
+@jit
+def _attention(
+    q: tl.tensor,
+    k: tl.tensor,
+    v: tl.tensor,
+    out: tl.tensor,
+    n: tl.tensor,
+    TILE: tl.constexpr,
+    WIDTH: tl.constexpr,
+) -> None:
+    features = tl.program_id(1) * n * WIDTH + tl.arange(0, WIDTH)[None, :]
+    own = (tl.program_id(0) * TILE + tl.arange(0, TILE))[:, None] * WIDTH + features
+    queries = tl.load(q + own)
+    peak = tl.full((TILE,), float("-inf"), tl.float32)
+    total = tl.zeros((TILE,), tl.float32)
+    sums = tl.zeros((TILE, WIDTH), tl.float32)
+    for start in range(0, n, WIDTH):
+        others = (start + tl.arange(0, WIDTH))[:, None] * WIDTH + features
+        scores = tl.dot(queries, tl.load(k + others).T) * 0.125
+        new_peak = tl.maximum(peak, tl.max(scores, 1))
+        weights = tl.exp(scores - new_peak[:, None])
+        decay = tl.exp(peak - new_peak)
+        total = total * decay + tl.sum(weights, 1)
+        sums = tl.dot(weights.to(tl.float16), tl.load(v + others), sums * decay[:, None])
+        peak = new_peak
+    tl.store(out + own, (sums / total[:, None]).to(tl.float16))
+
+
+@jit
+def _shift(x: tl.tensor, OFFSET: tl.constexpr) -> None:
+    i = tl.arange(0, 1024)
+    tl.store(x + i, tl.load(x + i) + OFFSET)
+
+
 def _timed(kernel: Any, *args: object) -> float:
     start = time.perf_counter()
     kernel(*args)
@@ -59,8 +94,28 @@ def softmax() -> float:
     return seconds
 
 
-def product() -> float:
-    a, b, c = (torch.randint(-2, 3, (512, 512)).half() for _ in range(3))
-    seconds = _timed(_product[(4, 4)], a, b, c, 512, 128, 64)
-    assert torch.equal(c.float(), a.float() @ b.float())
+def product(n: int = 512, is_normal: bool = False) -> float:
+    a, b, c = ((torch.randn(n, n) if is_normal else torch.randint(-2, 3, (n, n))).half() for _ in range(3))
+    seconds = _timed(_product[(n // 128, n // 128)], a, b, c, n, 128, 64)
+    torch.testing.assert_close(c.float(), a.float() @ b.float(), atol=0.1, rtol=0.002)
+    return seconds
+
+
+def attention() -> float:
+    q, k, v, out = (torch.randn(8, 1024, 64).half() for _ in range(4))
+    seconds = _timed(_attention[(8, 8)], q, k, v, out, 1024, 128, 64)
+    expected = torch.nn.functional.scaled_dot_product_attention(q.float(), k.float(), v.float())
+    torch.testing.assert_close(out.float(), expected, atol=0.002, rtol=0.01)
+    return seconds
+
+
+_offsets = count(1)
+
+
+def first_launch() -> float:
+    """Of a kernel that this process has not seen. Triton's compiling is not counted."""
+    x, offset = torch.zeros(1024), next(_offsets)
+    _shift.warmup(x, offset, grid=(1,))
+    seconds = _timed(_shift[(1,)], x, offset)
+    assert (x == offset).all()
     return seconds

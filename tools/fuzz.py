@@ -3,9 +3,9 @@
     python tools/fuzz.py SUBJECT -max_total_time=600
 
 The subjects are `ir` (the parser and every phase before LLVM), `values`, `ptx`, `tables`, `emulator`,
-`checker` (against the reference), `images` (fatbins and cubins), `launch` (launch files), `printf`, `constants` and `runs` (RUN lines).
-Any exception but CompileError is a finding, and so is an input that takes ten seconds. Further
-flags go to libFuzzer, which saves a finding in the current directory.
+`checker` (against the reference), `images` (fatbins and cubins), `launch` (launch files), `printf`,
+`constants` and `runs` (RUN lines). Any exception but CompileError is a finding, and so is an input that takes
+ten seconds. Further flags go to libFuzzer, which saves a finding in the current directory.
 """
 
 from __future__ import annotations

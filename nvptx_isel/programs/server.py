@@ -55,9 +55,11 @@ def _answer(context: Context, request: Request) -> int:
 
 def _serve_until_a_failure(context: Context) -> None:
     try:
+        request = context.client.next_request()
         check_runtime(context.program)
         while True:
-            context.client.answer(_answer(context, context.client.next_request()))
+            context.client.answer(_answer(context, request))
+            request = context.client.next_request()
     except (CompileError, KernelFault) as error:
         context.report(error.diagnostics)
     except Fault as fault:

@@ -75,7 +75,9 @@ def _bindings(library: ctypes.CDLL) -> dict[str, Callable[..., object]]:
     idle = "init synchronize emptyCache resetAccumulatedMemoryStats ipc_collect sleep clearCublasWorkspaces"
     return {
         **{f"_cuda_{name}": _nothing for name in idle.split()},
-        **dict.fromkeys(["_host_emptyCache", "_accelerator_emptyCache", "_accelerator_emptyHostCache"], _nothing),
+        **dict.fromkeys(
+            ["_host_emptyCache", "_accelerator_emptyCache", "_accelerator_emptyHostCache"], _nothing
+        ),
         "_accelerator_isAllocatorInitialized": lambda: True,
         "_accelerator_getDeviceStats": lambda index: _memory_statistics(library),
         "_accelerator_resetPeakStats": lambda index: library.emulated_reset_peak(),
@@ -154,6 +156,8 @@ def install(library: ctypes.CDLL) -> None:
     torch.version.cuda = torch.version.cuda or _CUDA_VERSION
     torch.backends.cuda.is_built = lambda: True
     torch.backends.cudnn.enabled = False
-    torch.autograd.set_multithreading_enabled(False)  # The device's own thread would miss Ctrl-C, and race with exit.
+    torch.autograd.set_multithreading_enabled(
+        False
+    )  # The device's own thread would miss Ctrl-C, and race with exit.
     for kind in "flash", "mem_efficient", "cudnn":
         getattr(torch.backends.cuda, f"enable_{kind}_sdp")(False)

@@ -12,7 +12,11 @@ def _biased(gates: Tensor, bias: Tensor | None) -> Tensor:
 
 
 def _lstm_cell(
-    inputs: Tensor, hidden: Tensor, cell: Tensor, bias: Tensor | None = None, hidden_bias: Tensor | None = None
+    inputs: Tensor,
+    hidden: Tensor,
+    cell: Tensor,
+    bias: Tensor | None = None,
+    hidden_bias: Tensor | None = None,
 ) -> tuple[Tensor, Tensor, Tensor]:
     gates = _biased(inputs, bias) + _biased(hidden, hidden_bias)
     enter, forget, candidate, leave = gates.chunk(4, 1)
@@ -21,7 +25,11 @@ def _lstm_cell(
 
 
 def _gru_cell(
-    inputs: Tensor, hidden: Tensor, state: Tensor, bias: Tensor | None = None, hidden_bias: Tensor | None = None
+    inputs: Tensor,
+    hidden: Tensor,
+    state: Tensor,
+    bias: Tensor | None = None,
+    hidden_bias: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     reset, update, new = _biased(inputs, bias).chunk(3, 1)
     hidden_reset, hidden_update, hidden_new = _biased(hidden, hidden_bias).chunk(3, 1)
@@ -29,7 +37,9 @@ def _gru_cell(
     return candidate + (update + hidden_update).sigmoid() * (state - candidate), candidate
 
 
-def _with_result_type(product: Callable[..., Tensor], *args: Tensor | torch.dtype, **factors: float) -> Tensor:
+def _with_result_type(
+    product: Callable[..., Tensor], *args: Tensor | torch.dtype, **factors: float
+) -> Tensor:
     *tensors, result_type = args
     return product(*(tensor.float() for tensor in tensors), **factors).to(result_type)
 
@@ -37,7 +47,10 @@ def _with_result_type(product: Callable[..., Tensor], *args: Tensor | torch.dtyp
 _OPERATORS: dict[str, Callable[..., object]] = {
     "_thnn_fused_lstm_cell": _lstm_cell,
     "_thnn_fused_gru_cell": _gru_cell,
-    **{f"{name}.dtype": partial(_with_result_type, getattr(torch, name)) for name in ("mm", "bmm", "addmm", "baddbmm")},
+    **{
+        f"{name}.dtype": partial(_with_result_type, getattr(torch, name))
+        for name in ("mm", "bmm", "addmm", "baddbmm")
+    },
 }
 
 

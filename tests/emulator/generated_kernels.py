@@ -1,7 +1,7 @@
 """Random kernels of accesses and synchronisation, with the faults that the reference checker finds in them.
 
-A kernel is one cluster of two CTAs of two warps. Each step is one line, which some threads run. Every wait is for
-something on an earlier line, so the order of the lines is one in which the kernel could run.
+A kernel is one cluster of two CTAs of two warps. Each step is one line, which some threads run. Every wait is
+for something on an earlier line, so the order of the lines is one in which the kernel could run.
 """
 
 import random
@@ -26,8 +26,10 @@ _HEAD = f""".version 9.0
 .shared .align 16 .b32 tile[{WORDS}]; .shared .align 8 .b64 bars[{BARRIERS}];
 .entry k(.param .b64 data_, .param .b64 flags_, .param .b64 given_, .param .b64 out_) {{
 .reg .pred p, q; .reg .b32 r, sum, id, peer; .reg .b64 d, data, flags, given, out;
-ld.param.b64 data, [data_]; ld.param.b64 flags, [flags_]; ld.param.b64 given, [given_]; ld.param.b64 out, [out_];
-mov.u32 id, %tid.x; mov.u32 r, %cluster_ctarank; setp.eq.u32 p, id, 0; mad.lo.u32 id, r, {THREADS}, id; mov.u32 sum, 0;
+ld.param.b64 data, [data_]; ld.param.b64 flags, [flags_];
+ld.param.b64 given, [given_]; ld.param.b64 out, [out_];
+mov.u32 id, %tid.x; mov.u32 r, %cluster_ctarank; setp.eq.u32 p, id, 0;
+mad.lo.u32 id, r, {THREADS}, id; mov.u32 sum, 0;
 xor.b32 r, r, 1; mov.u32 peer, tile; mapa.shared::cluster.u32 peer, peer, r;
 """
 _LINES_BEFORE = _HEAD.count("\n") + 1
@@ -79,7 +81,9 @@ class Kernel:
 
     def _some(self, cta=None):
         first = self._thread(cta)
-        return sorted({first, *((first[0], index) for index in self.dice.sample(_ACTORS, self.dice.randrange(3)))})
+        return sorted(
+            {first, *((first[0], index) for index in self.dice.sample(_ACTORS, self.dice.randrange(3)))}
+        )
 
     def _place(self, cta):
         """The state space, the operand, and the word."""
@@ -93,7 +97,10 @@ class Kernel:
         return f"[bars + {8 * (len(self._counts) - 1)}]"
 
     def _waiting(self, barrier, parity=0):
-        return f"again{self._line}: mbarrier.try_wait.parity.shared.b64 q, {barrier}, {parity}; @!q bra again{self._line};"
+        return (
+            f"again{self._line}: mbarrier.try_wait.parity.shared.b64 q, {barrier}, {parity}; "
+            f"@!q bra again{self._line};"
+        )
 
     # Accesses.
 
@@ -138,7 +145,10 @@ class Kernel:
         copy, operand = self._bulk_copy(thread, writes=True)
         barrier = self._new_barrier(1)
         self._unawaited.append((thread[0], barrier, copy))
-        text = f"cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes {operand}, [given + {16 * self._line}], 16,"
+        text = (
+            f"cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes {operand}, "
+            f"[given + {16 * self._line}], 16,"
+        )
         self._emit([thread], f"mbarrier.arrive.expect_tx.shared.b64 _, {barrier}, 16; {text} {barrier};")
 
     # Order.
@@ -227,7 +237,9 @@ class Kernel:
         passed = self.checker.release([writer])
         if release != "own":
             fenced = self._fenced[writer]
-            passed = joined(*(known for scope, known in fenced if are_morally_strong(scope, writer, "gpu", reader)))
+            passed = joined(
+                *(known for scope, known in fenced if are_morally_strong(scope, writer, "gpu", reader))
+            )
         self.checker.access(self._line, writer, word, writes=True, scope=scopes[0])
         fence = f"fence.acq_rel.{scopes[0]};" if release == "fence" else ""
         order = "release" if release == "own" else "relaxed"
@@ -248,14 +260,21 @@ class Kernel:
     @property
     def ptx(self):
         clear = " ".join(f"@p st.shared.b32 [tile + {4 * index}], 0;" for index in range(WORDS))
-        inits = " ".join(f"@p mbarrier.init.shared.b64 [bars + {8 * n}], {count};" for n, count in enumerate(self._counts))
+        inits = " ".join(
+            f"@p mbarrier.init.shared.b64 [bars + {8 * n}], {count};" for n, count in enumerate(self._counts)
+        )
         start = f"{clear} {inits} fence.proxy.async; {_CLUSTER_BARRIER}"
         end = f"cp.async.wait_all; cp.async.bulk.wait_group 0; {_CLUSTER_BARRIER}"
-        return _HEAD + "\n".join([start, *self._lines, end, "mad.wide.u32 d, id, 4, out; st.global.b32 [d], sum; }"])
+        return _HEAD + "\n".join(
+            [start, *self._lines, end, "mad.wide.u32 d, id, 4, out; st.global.b32 [d], sum; }"]
+        )
 
 
 def _reported(diagnostics):
-    """With `strict`, a practice is told of too. The reference allows one: a copy may overwrite with no proxy fence."""
+    """With `strict`, a practice is told of too.
+
+    The reference allows one: a copy may overwrite with no proxy fence.
+    """
     found = set()
     for one in diagnostics:
         is_about_a_fence = "no proxy fence" in one.message
@@ -267,9 +286,16 @@ def _reported(diagnostics):
 def judged_kernel(seed):
     """The faults of a kernel, by the reference and by the emulator."""
     kernel = Kernel(seed)
-    args = [np.zeros(WORDS, np.int32), np.zeros(64, np.int32), np.arange(1000, 1400, dtype=np.int32), np.zeros(600, np.int32)]
+    args = [
+        np.zeros(WORDS, np.int32),
+        np.zeros(64, np.int32),
+        np.arange(1000, 1400, dtype=np.int32),
+        np.zeros(600, np.int32),
+    ]
     try:
-        diagnostics = run(kernel.ptx, args, 2, block=THREADS, cluster=2, strict=True, seed=seed % 3).diagnostics
+        diagnostics = run(
+            kernel.ptx, args, 2, block=THREADS, cluster=2, strict=True, seed=seed % 3
+        ).diagnostics
     except KernelFault as fault:
         diagnostics = fault.diagnostics
     return kernel.checker.faults(), _reported(diagnostics)
@@ -313,13 +339,15 @@ def _launch(device, stream, line, data, word, writes):
     load = f"ld.global.b32 r, [data + {4 * word}]; st.global.b32 [out], r;"
     access = f"st.global.b32 [data + {4 * word}], {line};" if writes else load
     try:
-        device.load(head + "\n" * (line - 5) + access + "}").launch([data, np.zeros(1, np.int32)], stream=stream)
+        device.load(head + "\n" * (line - 5) + access + "}").launch(
+            [data, np.zeros(1, np.int32)], stream=stream
+        )
     except KernelFault as fault:
         return _reported(fault.diagnostics)
     return set()
 
 
 def check_agreement(expected, reported):
-    """After a word's first race, a later access may stand for an earlier one, so not every pair is reported."""
+    """After a word's first race a later access may stand for an earlier one, so some pairs go untold."""
     assert reported <= expected
     assert bool(reported) == bool(expected)

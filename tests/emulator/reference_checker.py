@@ -1,7 +1,9 @@
-"""The meaning of the race checker, as plainly as it can be written. It keeps every access, and compares all pairs.
+"""The meaning of the race checker, as plainly as it can be written.
 
-A clock is a dictionary from an agent to the number of its last access that is known. An agent is a thread, which
-is a pair of a CTA and an index, or one asynchronous copy.
+It keeps every access, and compares all pairs.
+
+A clock is a dictionary from an agent to the number of its last access that is known. An agent is a thread,
+which is a pair of a CTA and an index, or one asynchronous copy.
 """
 
 from collections import defaultdict

@@ -58,13 +58,17 @@ def test_a_write_is_compared_with_every_earlier_read():
     """Forty warps read, and all but one of them then tell the writer."""
     lines = [
         "mov.u32 r2, %ctaid.x; setp.eq.u32 p, r2, 40; @p bra write;",
-        "ld.global.b32 r, [given]; mad.wide.u32 d, r2, 4, out; st.global.b32 [d], r; setp.eq.u32 p, r2, SILENT;",
-        "@p red.relaxed.gpu.global.add.u32 [given + 4], 1; @!p red.release.gpu.global.add.u32 [given + 4], 1; ret;",
+        "ld.global.b32 r, [given]; mad.wide.u32 d, r2, 4, out; st.global.b32 [d], r; setp.eq.u32 p, "
+        "r2, SILENT;",
+        "@p red.relaxed.gpu.global.add.u32 [given + 4], 1; "
+        "@!p red.release.gpu.global.add.u32 [given + 4], 1; ret;",
         "write: ld.acquire.gpu.global.b32 r, [given + 4]; setp.ne.u32 p, r, 40; @p bra write;",
         "st.global.b32 [given], 1;",
     ]
     program = ptx(*lines, pointers="given out")
     run(program.replace("SILENT", "99"), [np.zeros(2, np.int32), np.zeros(40, np.int32)], 41)
     for silent in "0", "17", "39":
-        found = fault_of(program.replace("SILENT", silent), [np.zeros(2, np.int32), np.zeros(40, np.int32)], 41)
+        found = fault_of(
+            program.replace("SILENT", silent), [np.zeros(2, np.int32), np.zeros(40, np.int32)], 41
+        )
         assert f"in CTA {silent}," in found.notes[0]

@@ -35,7 +35,9 @@ def test_processes_that_fill_the_cache_at_once_do_not_harm_it(tmp_path):
 
     def start():
         pipe = subprocess.PIPE
-        return subprocess.Popen([sys.executable, "-c", script], env=environment, stdout=pipe, stderr=pipe, text=True)
+        return subprocess.Popen(
+            [sys.executable, "-c", script], env=environment, stdout=pipe, stderr=pipe, text=True
+        )
 
     first, second = (process.communicate() for process in [start(), start()])
     assert first[0] == second[0] != "" and "compiling" in first[1] + second[1]

@@ -10,10 +10,10 @@ from differential import outcomes
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from launching import fault_of, ptx
-from nvptx_isel.emulator.runtime.formatting import formatted
 
 from nvptx_isel import compile_ir
 from nvptx_isel.emulator import run
+from nvptx_isel.emulator.runtime.formatting import formatted
 from nvptx_isel.ptx.constants import constant
 
 # The bits after the point, and the least and the greatest exponent.

@@ -14,12 +14,16 @@ from nvptx_isel.emulator import run
 # For products of float16: the terms that are summed at once, and the bits kept after the point.
 RULES = {"sm_80": (8, 24), "sm_89": (8, 24), "sm_90a": (16, 25), "sm_100a": (16, 25)}
 HALVES = st.floats(width=16) | st.floats(-4, 4, width=16) | st.floats(-(2.0**-13), 2.0**-13, width=16)
-ROWS = st.lists(st.floats(-64, 64, width=16), min_size=16, max_size=16) | st.lists(HALVES, min_size=16, max_size=16)
+ROWS = st.lists(st.floats(-64, 64, width=16), min_size=16, max_size=16) | st.lists(
+    HALVES, min_size=16, max_size=16
+)
 PRODUCT = """setp.lt.u32 p, thread, 4; mad.wide.u32 d, thread, 4, given;
 mov.b32 r0, 0; mov.b32 r1, 0; mov.b32 r2, 0; mov.b32 r3, 0; mov.b32 r4, 0;
-@p ld.global.b32 r0, [d]; @p ld.global.b32 r1, [d + 16]; @p ld.global.b32 r2, [d + 32]; @p ld.global.b32 r3, [d + 48];
+@p ld.global.b32 r0, [d]; @p ld.global.b32 r1, [d + 16];
+@p ld.global.b32 r2, [d + 32]; @p ld.global.b32 r3, [d + 48];
 ld.global.b32 r5, [out]; bar.warp.sync -1;
-mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {r6, r7, r8, r9}, {r0, r4, r1, r4}, {r2, r3}, {r5, r4, r4, r4};
+mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {r6, r7, r8, r9},
+  {r0, r4, r1, r4}, {r2, r3}, {r5, r4, r4, r4};
 @leader st.global.b32 [out], r6;"""
 
 
@@ -47,7 +51,9 @@ def block_sum(pairs, addend, kept):
 @given(ROWS, ROWS, st.floats(width=32) | st.floats(-100, 100, width=32))
 def test_a_product_of_halves_has_the_bits_of_the_rule(target, row, column, addend):
     out = np.array([addend], np.float32)
-    run(ptx(PRODUCT, pointers="given out", target=target), [np.array(row + column, np.float16), out], block=32)
+    run(
+        ptx(PRODUCT, pointers="given out", target=target), [np.array(row + column, np.float16), out], block=32
+    )
     size, kept = RULES[target]
     pairs = list(zip(row, column, strict=True))
     for start in range(0, 16, size):

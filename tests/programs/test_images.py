@@ -21,7 +21,9 @@ def fatbin(*targets):
         packed = zstandard.compress(target.encode())
         number = target[3:].rstrip("af")
         flags = 0x8000 | FLAGS[target[3 + len(number) :]]
-        body += struct.pack("<H2xIQI8xI8xQ8xQ", 1, 64, len(packed), len(packed), int(number), flags, len(target))
+        body += struct.pack(
+            "<H2xIQI8xI8xQ8xQ", 1, 64, len(packed), len(packed), int(number), flags, len(target)
+        )
         body += packed
     return FATBIN_MAGIC + struct.pack("<HHQ", 1, 16, len(body)) + body
 
@@ -36,7 +38,11 @@ def test_the_closest_ptx_is_chosen_in_any_order(targets):
         ptx_for(image, "sm_75")
 
 
-@given(st.sampled_from([fatbin("sm_80", "sm_90a"), MAGIC + bytes(200)]), st.integers(6, 150), st.binary(max_size=9))
+@given(
+    st.sampled_from([fatbin("sm_80", "sm_90a"), MAGIC + bytes(200)]),
+    st.integers(6, 150),
+    st.binary(max_size=9),
+)
 def test_a_damaged_image_gives_text_or_a_refusal(image, position, damage):
     with suppress(NoPtx):
         assert isinstance(ptx_for(image[:position] + damage + image[position + 8 :], "sm_90a"), str)

@@ -44,7 +44,14 @@ def test_the_manuals_race_is_found_on_its_lines(tmp_path):
     assert emulate("-Wno-run-race:race.cu:10", "-Wno-run-uninitialised", "--", program).returncode == 0
 
 
-@pytest.mark.parametrize("flags", [["-arch=sm_80", "-compress-mode=speed"], ["-arch=sm_90a", "-no-compress"], ["-gencode=arch=compute_90a,code=sm_90a", "-lineinfo"]])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["-arch=sm_80", "-compress-mode=speed"],
+        ["-arch=sm_90a", "-no-compress"],
+        ["-gencode=arch=compute_90a,code=sm_90a", "-lineinfo"],
+    ],
+)
 def test_the_ptx_is_found_however_it_is_stored(tmp_path, flags):
     result = emulate("--", build(tmp_path, RACE, "-DMENDED", "-cudart=shared", *flags))
     assert (result.returncode, result.stdout) == (0, "the first is 63\n")
@@ -65,7 +72,9 @@ def test_a_program_that_cannot_run_is_told_how_to_be_built(tmp_path, flags, advi
     assert advice in result.stderr
 
 
-@pytest.mark.parametrize(("scene", "value"), [("threads", 40), ("registered", 7), ("branches", 35), ("callback", 9)])
+@pytest.mark.parametrize(
+    ("scene", "value"), [("threads", 40), ("registered", 7), ("branches", 35), ("callback", 9)]
+)
 def test_a_right_program_is_quiet(calls, scene, value):
     result = emulate("--", calls, scene)
     assert (result.returncode, result.stdout) == (0, f"{value} cudaSuccess\n")
@@ -106,7 +115,9 @@ def test_the_programs_own_words_are_left_alone(tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_nothing_is_left_when_the_program_is_killed(calls, tmp_path, number):
     environment = {**os.environ, "TMPDIR": str(tmp_path)}
-    with subprocess.Popen([*COMMAND, "--", calls, "endless"], stdout=subprocess.PIPE, env=environment, process_group=0) as command:
+    with subprocess.Popen(
+        [*COMMAND, "--", calls, "endless"], stdout=subprocess.PIPE, env=environment, process_group=0
+    ) as command:
         program = int(command.stdout.readline())
         (folder,) = tmp_path.iterdir()
         assert folder.stat().st_mode & 0o77 == 0

@@ -514,6 +514,27 @@ def _check_words(accessor: Accessor, offset: int, size: int) -> None:
         word += 1
         if end - word >= _RUN - 1 and accessor.has_result:
             word = _repeat(accessor, page, word, end)
+        elif (
+            accessor.has_result and page.reads and not page.strong and (kind.writes or _is_recorded(accessor))
+        ):
+            word = _repeat_singly(accessor, page, word, end)
+
+
+@inlined
+def _repeat_singly(accessor: Accessor, page: Page, word: int, end: int) -> int:
+    """As `_repeat`, for the few words of a vector."""
+    reads = page.reads
+    writes = page.writes
+    assert reads
+    while word < end and word & PAGE_WORDS - 1:
+        index = word & PAGE_WORDS - 1
+        if reads[index] is not accessor.old_reads or _at(writes, index) is not accessor.old_writes:
+            break
+        reads[index] = accessor.new_reads
+        if writes and accessor.kind.writes:
+            writes[index] = accessor.new_writes
+        word += 1
+    return word
 
 
 @native

@@ -21,7 +21,7 @@ from ...native.primitives import (
     unsigned_shift,
 )
 from ...numbers.formats import Rounding
-from ...numbers.packing import low_bits
+from ...numbers.packing import has_set_bits, low_bits
 from ...numbers.tensor_cores import (
     ELEMENT_TYPES,
     ElementType,
@@ -29,9 +29,10 @@ from ...numbers.tensor_cores import (
     Method,
     TensorCore,
     code_of_sum,
+    is_zero_group,
     multiply_row,
     order_through_halves,
-    is_zero_group, place_sparse,
+    place_sparse,
     single_code,
     sum_rule,
     value_of_sum,
@@ -211,6 +212,15 @@ def _read_sums(warp: Warp, op: Product, core: TensorCore, row: int, unwritten: P
         unwritten[column] = register.unwritten_bits(lane) >> shift & low_bits(c.bits) != 0
 
 
+@inlined
+def _put_singles(core: TensorCore, codes: Pointer[int], row: int, columns: int, bands: int) -> None:
+    for block in range(0, columns, 8):
+        for odd in unrolled(2):
+            first_lane, element = _place_of_sum(row, block + odd, bands)
+            for lane in unrolled(4):
+                codes[element * WARP + first_lane + lane] = single_code(core.sums[block + 2 * lane + odd])
+
+
 @native
 def multiply_into_registers(warp: Warp, op: Product, core: TensorCore, adds_c: bool) -> None:
     """A and B are in the core. An element of D is uninitialised if anything that goes into it is."""
@@ -222,6 +232,7 @@ def multiply_into_registers(warp: Warp, op: Product, core: TensorCore, adds_c: b
     is_half = op.d_type.bits == 16
     is_single = op.d_type.form.bits == 32
     bands = op.m // 8
+    is_b_written = not has_set_bits(address_of(core.b.is_unwritten), op.n)
     for row in range(op.m):
         if adds_c:
             _read_sums(warp, op, core, row, unwritten)
@@ -229,6 +240,10 @@ def multiply_into_registers(warp: Warp, op: Product, core: TensorCore, adds_c: b
             core.sums[column] = 0.0
             unwritten[column] = 0
         multiply_row(core, row, 0, op.n)
+        is_written = not core.a.is_unwritten[row] and not has_set_bits(address_of(unwritten), op.n)
+        if is_single and is_written and is_b_written:
+            _put_singles(core, codes, row, op.n, bands)
+            continue
         for column in range(op.n):
             lane, element = _place_of_sum(row, column, bands)
             index = element >> 1 if is_half else element

@@ -7,7 +7,7 @@ from ...machine.cursors import Cursor, check_race, locate
 from ...machine.faults import lane_fault, unsigned
 from ...machine.state import Warp
 from ...native import U16, Struct, inlined, native
-from ...native.primitives import pointer, unrolled, unsigned_shift
+from ...native.primitives import address_of, pointer, unrolled, unsigned_shift
 from ...numbers.packing import load_packed
 from ...numbers.tensor_cores import ElementType, Factor
 
@@ -154,6 +154,12 @@ def read_rows(
         for chunk in range(first // each, (first + rows + each - 1) // each):
             address = chunk_address(matrix, k, chunk)
             data, is_unwritten = _read_chunk(cursor, lane, address)
+            start = chunk * each - first
+            if bits == 16 and not is_unwritten and not (target + start) & 7 and 0 <= start <= rows - each:
+                panel = pointer(int, address_of(factor.values) + 8 * factor.place(target + start, k))
+                for index in unrolled(8):
+                    panel[index] = pointer(U16, data)[index]
+                continue
             for index in range(max(0, first - chunk * each), min(each, first + rows - chunk * each)):
                 row = target + chunk * each + index - first
                 factor.put_code(row, k, load_packed(data, index, width))

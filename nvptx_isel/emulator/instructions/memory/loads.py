@@ -23,7 +23,16 @@ from ...machine.cursors import (
 )
 from ...machine.state import Warp
 from ...native import Pointer, handler, inlined, seldom
-from ...native.primitives import address_of, bits_of, fill_bytes, fill_words, lowest_bit, words_equal_to, temporary, temporary_array
+from ...native.primitives import (
+    address_of,
+    bits_of,
+    fill_bytes,
+    fill_words,
+    lowest_bit,
+    temporary,
+    temporary_array,
+    words_equal_to,
+)
 from ...numbers.packing import extended, has_set_bits, load_word, store_word
 from ..decoding.lanewise import copied
 from ..decoding.reader import ALL_SPACES, SHARED, TYPE_BITS, Decoder, Reader, sign_of
@@ -103,7 +112,9 @@ def _run_load(warp: Warp, op: _Load, lanes: int) -> None:
     bases = warp.steering(place.base, lanes)
     size = op.count * op.size
     first = bases[lowest_bit(lanes)]
-    if not lanes & ~words_equal_to(bases, first) and _broadcast(warp, op, cursor, lanes, displaced(warp, place, first)):
+    if not lanes & ~words_equal_to(bases, first) and _broadcast(
+        warp, op, cursor, lanes, displaced(warp, place, first)
+    ):
         return
     for lane in bits_of(lanes):
         address = displaced(warp, place, bases[lane])
