@@ -8,6 +8,8 @@ MAX_WORKER_MEMORY = 4 << 30
 RUN_INSTRUCTIONS = 1_000_000_000
 RUN_INSTRUCTIONS_PER_WARP = 50_000
 """A run may take their sum, unless it is given another budget."""
+RUN_ACCESS_COST = 15
+"""In that default, a checked access counts as this many more, since it takes so much longer."""
 RUN_MEMORY = 4 << 30
 MAX_RUN_REPORTS = 50
 """Distinct errors of one launch, and as many warnings."""

@@ -17,13 +17,15 @@ _LAST_SKIP = 1 << 44
 
 class Grid:
     def __init__(
-        self, launch: Launch, most_resident: int, max_instructions: int, between_turns: Callable[[], None]
+        self, launch: Launch, most_resident: int, max_instructions: int, access_cost: int, between_turns: Callable[[], None]
     ) -> None:
         self._launch = launch
         self._most_resident = most_resident
         self._between_turns = between_turns
         self._skip = _FIRST_SKIP
         self._max_instructions = max_instructions
+        self._access_cost = access_cost
+        """How many instructions more each one that the checker hears of counts for."""
 
     def run(self) -> None:
         launch = self._launch
@@ -50,7 +52,8 @@ class Grid:
         launch = self._launch
         launch.turn_end = min(launch.instructions + _TURN, self._max_instructions + 1, 1 << 62)
         outcome = run_clusters(cluster)
-        if launch.instructions > self._max_instructions:
+        accesses = launch.checker.time - launch.checker.launch_start
+        if launch.instructions + self._access_cost * accesses > self._max_instructions:
             message = (
                 f"the run is past its limit of {self._max_instructions:,} instructions, summed over warps"
             )

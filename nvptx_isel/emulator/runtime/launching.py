@@ -10,7 +10,7 @@ import numpy as np
 
 from ...diagnostics import CompileError, Diagnostic, usage_error
 from ...files import write
-from ...limits import RUN_INSTRUCTIONS, RUN_INSTRUCTIONS_PER_WARP
+from ...limits import RUN_ACCESS_COST, RUN_INSTRUCTIONS, RUN_INSTRUCTIONS_PER_WARP
 from ..base.addresses import FIRST_SHARED, Space
 from ..base.faults import Fault
 from ..checks.findings import Findings
@@ -85,11 +85,10 @@ class _Execution:
         self._host = LaunchHost(work, self._gpu.memory, self._findings, self._driver, checker.launch_start)
         self._host.timeline = Timeline() if self._settings.timeline else None
         launch = self._launch = self._new_launch(heap, self._host)
+        given = self._settings.max_instructions
         default = RUN_INSTRUCTIONS + RUN_INSTRUCTIONS_PER_WARP * work.shape.cta_warps * prod(work.shape.grid)
         try:
-            Grid(
-                launch, most_resident(work), self._settings.max_instructions or default, self._between_turns
-            ).run()
+            Grid(launch, most_resident(work), given or default, 0 if given else RUN_ACCESS_COST, self._between_turns).run()
         except Fault as fault:
             fault.site = fault.site or (launch.warp.op.site if launch.warp and launch.warp.op else None)
             raise
