@@ -85,7 +85,7 @@ def outcome(path, *args):
     try:
         runpy.run_path(str(path))["check"](*args)
     except (CompileError, KernelFault) as error:
-        found = error.diagnostics[-1]
+        found = next(one for one in error.diagnostics if one.severity == "error")
         line = path.read_text().splitlines()[found.source_line - 1].strip() if found.source_line else ""
         return f"{found.code}: {line or found.message}"
     except AssertionError:
