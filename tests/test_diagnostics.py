@@ -149,6 +149,7 @@ def test_every_code_has_a_case():
         *protocol_examples(),
         *manual_examples(),
         "run-mismatch",
+        "run-autotune",
         "invalid-ptx",
         "atomic-denormals",
         "ptxas-warning",

@@ -61,7 +61,7 @@ CALLS = {
     "local-alloca": ("i32", INDEX),
     "denormal-input": ("float", ("float", floats("f4", [1e-40, -1e-45, 1]))),
     "stray-ftz": ("float", ("float", floats("f4", [1e-40, -1e-45, 1]))),
-    "odd-load": ("<3 x half>", "ptr %next"),
+    "odd-load": ("<5 x i8>", "ptr %next"),
     "atomic-loop": ("i32", "ptr %row"),
 }
 # What makes a trigger defined, or lets the host take it.

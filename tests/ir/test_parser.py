@@ -107,18 +107,16 @@ def test_an_upgrade_changes_only_what_it_must():
 
 def test_only_the_parsers_have_patterns_for_code():
     """The others match names, tables, flags and the messages of tools."""
+    in_the_compiler = [
+        *("backend/messages", "backend/ptxas", "generate/failures", "generate/recover", "generate/culprits"),
+        *("select/header", "select/match", "select/names", "select/nvvm_ir"),
+        *("reports/catalog", "options", "errata/name"),
+    ]
     allowed = {
-        *("backend/messages", "backend/ptxas", "generate/failures", "generate/recover"),
-        *(
-            "builder/choose",
-            "builder/inline",
-            "reports/catalog",
-            "select/header",
-            "select/match",
-            "select/mistakes",
-        ),
-        *("generate/culprits", "select/nvvm_ir", "validate/names", "validate/operand_types"),
-        *("options", "flags/arguments", "select/names", "errata/name", "emulator/instructions/printing"),
+        *(f"compiler/{name}" for name in in_the_compiler),
+        *("builder/choose", "builder/inline", "validate/names", "validate/operand_types"),
+        *("flags/arguments", "diagnostics/switches"),
+        *("emulator/runtime/formatting", "emulator/instructions/arithmetic/video"),
     }
     package, users = ROOT / "nvptx_isel", set()
     for path in package.rglob("*.py"):

@@ -17,7 +17,12 @@ _LAST_SKIP = 1 << 44
 
 class Grid:
     def __init__(
-        self, launch: Launch, most_resident: int, max_instructions: int, access_cost: int, between_turns: Callable[[], None]
+        self,
+        launch: Launch,
+        most_resident: int,
+        max_instructions: int,
+        access_cost: int,
+        between_turns: Callable[[], None],
     ) -> None:
         self._launch = launch
         self._most_resident = most_resident

@@ -37,6 +37,7 @@ from .packing import extended, low_bits
 MOST_ROWS = 256
 MOST_K = 256
 MOST_A_ROWS = 128
+_MOST_CHUNKS = MOST_ROWS * MOST_K // 2
 _PANEL = 8
 _LONGEST_BLOCK = 32
 _INTEGER_BITS = {"b1": 1, "u4": 4, "s4": 4, "u8": 8, "s8": 8, "s1z4m11": 16, "s32": 32}
@@ -103,10 +104,17 @@ class Factor(Struct):
     is_unwritten: Pointer[U8] = inline(MOST_ROWS)
     """For each row."""
     k: int
+    chunks: Pointer[int] = inline(_MOST_CHUNKS)
+    chunk_count: int
+    """The addresses that it was last read from, each of 16 bytes of shared memory."""
+    read_at: int
+    source: int
+    """The time of the `wgmma` that it was read for, or 0; and its descriptor."""
 
     @inlined
     def reset(self, k: int) -> None:
         self.k = k
+        self.read_at = 0
         fill_bytes(address_of(self.is_unwritten), 0, MOST_ROWS)
 
     @inlined
@@ -196,33 +204,44 @@ def value_of_sum(type_: ElementType, code: int) -> float:
     return single_of(code) if type_.form.bits == 32 else value_of_element(type_, code)
 
 
-def _block_sum(block: int) -> Callable[[TensorCore, int, int, int, Pointer[float]], None]:
+def _block_sum(block: int) -> Callable[[TensorCore, int, int, int, Pointer[float], int], None]:
     @native
-    def add_block(core: TensorCore, left: int, right: int, right_powers: int, sums: Pointer[float]) -> None:
-        """Steps 1 to 3 for a row of A and a panel of B.
+    def add_block(
+        core: TensorCore, left: int, right: int, right_powers: int, sums: Pointer[float], columns: int
+    ) -> None:
+        """Steps 1 to 3 for a row of A and some panels of B.
 
-        `left` is a place in A, and the others are addresses.
+        `left` is a place in A, and the next two are addresses. Even and odd terms go apart, to run side by
+        side.
         """
         least = power_of_two(core.sum_type.form.lowest)
         inverse = 2046 + core.kept_bits << 52
         cut = -1 << 52 - min(core.kept_bits, 23) if core.sum_type.bits == 32 else -1
         is_single = core.sum_type.bits == 32
         results = temporary_array(float, _PANEL)
-        for column in range(_PANEL):
-            top = max(_power(sums[column], least), 2.0**-900)
-            for k in unrolled(block):
-                top = max(
-                    top, core.a.powers[left + k * _PANEL] * pointer(float, right_powers)[k * _PANEL + column]
-                )
-            scale = double_of(inverse - double_bits(top))
-            total = trunc(sums[column] * scale) + 0.0
-            for k in unrolled(block):
-                total += trunc(
-                    core.a.values[left + k * _PANEL] * pointer(float, right)[k * _PANEL + column] * scale
-                )
-            total *= double_of((2046 << 52) - double_bits(scale))
-            results[column] = _cut_to_single(total, cut) if is_single else total
-        copy_bytes(address_of(sums), address_of(results), 8 * _PANEL)
+        a = pointer(float, address_of(core.a.values) + 8 * left)
+        a_powers = pointer(float, address_of(core.a.powers) + 8 * left)
+        pitch = 8 * core.b.k
+        for first in range(0, columns, _PANEL):
+            b = pointer(float, right + first * pitch)
+            b_powers = pointer(float, right_powers + first * pitch)
+            for column in range(_PANEL):
+                top = max(_power(sums[first + column], least), 2.0**-900)
+                odd_top = 0.0
+                for pair in unrolled(block // 2):
+                    at = 2 * pair * _PANEL
+                    top = max(top, a_powers[at] * b_powers[at + column])
+                    odd_top = max(odd_top, a_powers[at + _PANEL] * b_powers[at + _PANEL + column])
+                scale = double_of(inverse - double_bits(max(top, odd_top)))
+                total = trunc(sums[first + column] * scale) + 0.0
+                odd_total = 0.0
+                for pair in unrolled(block // 2):
+                    at = 2 * pair * _PANEL
+                    total += trunc(a[at] * b[at + column] * scale)
+                    odd_total += trunc(a[at + _PANEL] * b[at + _PANEL + column] * scale)
+                total = (total + odd_total) * double_of((2046 << 52) - double_bits(scale))
+                results[column] = _cut_to_single(total, cut) if is_single else total
+            copy_bytes(address_of(sums) + 8 * first, address_of(results), 8 * _PANEL)
 
     return add_block
 
@@ -239,7 +258,8 @@ def _cut_to_single(total: float, mask: int) -> float:
 
 
 @native
-def _add_aligned(core: TensorCore, row: int, column: int, sums: Pointer[float]) -> None:
+def _add_aligned(core: TensorCore, row: int, column: int, sums: Pointer[float], columns: int) -> None:
+    """Of one panel, if A is sparse."""
     gathered = temporary_array(float, 2 * _LONGEST_BLOCK * _PANEL)
     for first in range(0, core.a.k, core.block):
         left = core.a.place(row, first)
@@ -253,15 +273,15 @@ def _add_aligned(core: TensorCore, row: int, column: int, sums: Pointer[float]) 
                 copy_bytes(right + 8 * _PANEL * k, address_of(core.b.values) + place, 8 * _PANEL)
                 copy_bytes(powers + 8 * _PANEL * k, address_of(core.b.powers) + place, 8 * _PANEL)
         if core.block == 16:
-            _ADD_16(core, left, right, powers, sums)
+            _ADD_16(core, left, right, powers, sums, columns)
         elif core.block == 32:
-            _ADD_32(core, left, right, powers, sums)
+            _ADD_32(core, left, right, powers, sums, columns)
         elif core.block == 8:
-            _ADD_8(core, left, right, powers, sums)
+            _ADD_8(core, left, right, powers, sums, columns)
         else:
-            _ADD_4(core, left, right, powers, sums)
+            _ADD_4(core, left, right, powers, sums, columns)
         if core.sum_type.bits == 16:
-            for index in range(_PANEL):
+            for index in range(columns):
                 sums[index] = value_of_sum(core.sum_type, code_of_sum(core.sum_type, sums[index], False))
 
 
@@ -269,7 +289,7 @@ def _add_aligned(core: TensorCore, row: int, column: int, sums: Pointer[float]) 
 def _add_through_halves(core: TensorCore, row: int, column: int, sums: Pointer[float]) -> None:
     products = temporary_array(float, _PANEL)
     fill_bytes(address_of(products), 0, 8 * _PANEL)
-    _add_aligned(core, row, column, products)
+    _add_aligned(core, row, column, products, _PANEL)
     form = core.sum_type.form
     for index in range(_PANEL):
         sums[index] = value_of_sum(
@@ -301,10 +321,13 @@ def _add_in_order(core: TensorCore, row: int, column: int, sums: Pointer[float])
 @native
 def multiply_row(core: TensorCore, row: int, first_column: int, columns: int) -> None:
     """Add a row of A times some rows of B to `sums`. Both numbers are multiples of 8."""
+    if core.method == Method.ALIGNED and not core.is_sparse:
+        _add_aligned(core, row, first_column, core.sums, columns)
+        return
     for offset in range(0, columns, _PANEL):
         sums = pointer(float, address_of(core.sums) + 8 * offset)
         if core.method == Method.ALIGNED:
-            _add_aligned(core, row, first_column + offset, sums)
+            _add_aligned(core, row, first_column + offset, sums, _PANEL)
         elif core.method == Method.THROUGH_HALVES:
             _add_through_halves(core, row, first_column + offset, sums)
         else:

@@ -88,7 +88,13 @@ class _Execution:
         given = self._settings.max_instructions
         default = RUN_INSTRUCTIONS + RUN_INSTRUCTIONS_PER_WARP * work.shape.cta_warps * prod(work.shape.grid)
         try:
-            Grid(launch, most_resident(work), given or default, 0 if given else RUN_ACCESS_COST, self._between_turns).run()
+            Grid(
+                launch,
+                most_resident(work),
+                given or default,
+                0 if given else RUN_ACCESS_COST,
+                self._between_turns,
+            ).run()
         except Fault as fault:
             fault.site = fault.site or (launch.warp.op.site if launch.warp and launch.warp.op else None)
             raise

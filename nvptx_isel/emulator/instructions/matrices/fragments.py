@@ -116,7 +116,8 @@ def tensor_core(warp: Warp) -> TensorCore:
 
 
 @native
-def prepare_core(warp: Warp, op: Product) -> TensorCore:
+def prepare_core(warp: Warp, op: Product, time: int) -> TensorCore:
+    """`time` is that of a `wgmma`, whose four warps can share B; or 0."""
     core = tensor_core(warp)
     core.is_sparse = op.metadata != 0
     core.method = op.method
@@ -125,7 +126,8 @@ def prepare_core(warp: Warp, op: Product) -> TensorCore:
     core.rounding = op.rounding
     core.sum_type = op.d_type
     core.a.reset(op.k)
-    core.b.reset(2 * op.k if op.metadata else op.k)
+    if not time or core.b.read_at != time:
+        core.b.reset(2 * op.k if op.metadata else op.k)
     warp.launch.spend(op.m * op.n * op.k // 16)
     return core
 

@@ -73,7 +73,7 @@ def _apply_scales(warp: Warp, scales: _Scales, rows: int, factor: Factor) -> Non
 def run_product(warp: Warp, op: _WarpProduct, lanes: int) -> None:
     if not has_gathered_all(warp, op, lanes):
         return
-    core = prepare_core(warp, op)
+    core = prepare_core(warp, op, 0)
     is_reordered = op.method == Method.THROUGH_HALVES and not op.metadata
     load_factor(warp, op.a, op.m, core.a, op.method, is_reordered)
     load_factor(warp, op.b, op.n, core.b, op.method, is_reordered)
@@ -115,7 +115,7 @@ def _run_quad_pairs(warp: Warp, op: _WarpProduct, lanes: int) -> None:
     """Volta's shape of halves is four products. Each is in lanes 4p to 4p + 3, and those 16 higher."""
     if not has_gathered_all(warp, op, lanes):
         return
-    core = prepare_core(warp, op)
+    core = prepare_core(warp, op, 0)
     codes = temporary_array(int, 8 * WARP)
     unwritten = temporary_array(int, 8 * WARP)
     doubts = temporary_array(int, 8)

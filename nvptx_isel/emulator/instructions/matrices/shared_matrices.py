@@ -108,10 +108,11 @@ def chunk_address(matrix: SharedMatrix, line: int, chunk: int) -> int:
 
 
 @inlined
-def _read_chunk(cursor: Cursor, lane: int, address: int) -> tuple[int, bool]:
+def _read_chunk(cursor: Cursor, lane: int, address: int, factor: Factor) -> tuple[int, bool]:
     """Its address on the host, and whether any of it is uninitialised."""
     locate(cursor, lane, address, _CHUNK)
-    check_race(cursor, address, _CHUNK, 0)
+    factor.chunks[factor.chunk_count] = address
+    factor.chunk_count += 1
     unwritten = pointer(int, cursor.unwritten + address)
     return cursor.data + address, unwritten[0] | unwritten[1] != 0
 
@@ -132,13 +133,14 @@ def read_rows(
 
     Where it takes more than its type has, 16 elements are packed at the start of each 16 bytes.
     """
+    factor.chunk_count = 0
     each = 8 * _CHUNK // bits
     width = type_.bits
     if not matrix.is_transposed:
         for row in range(rows):
             for chunk in range(factor.k // each):
                 address = chunk_address(matrix, first + row, chunk)
-                data, is_unwritten = _read_chunk(cursor, lane, address)
+                data, is_unwritten = _read_chunk(cursor, lane, address, factor)
                 if bits == 16:
                     for index in unrolled(8):
                         factor.put_code(target + row, 8 * chunk + index, pointer(U16, data)[index])
@@ -149,11 +151,12 @@ def read_rows(
                     factor.is_unwritten[target + row] |= (
                         load_packed(cursor.unwritten + address, index, width) != 0
                     )
+        check_chunks(cursor, lane, factor)
         return
     for k in range(factor.k):
         for chunk in range(first // each, (first + rows + each - 1) // each):
             address = chunk_address(matrix, k, chunk)
-            data, is_unwritten = _read_chunk(cursor, lane, address)
+            data, is_unwritten = _read_chunk(cursor, lane, address, factor)
             start = chunk * each - first
             if bits == 16 and not is_unwritten and not (target + start) & 7 and 0 <= start <= rows - each:
                 panel = pointer(int, address_of(factor.values) + 8 * factor.place(target + start, k))
@@ -165,3 +168,19 @@ def read_rows(
                 factor.put_code(row, k, load_packed(data, index, width))
                 if is_unwritten:
                     factor.is_unwritten[row] |= load_packed(cursor.unwritten + address, index, width) != 0
+    check_chunks(cursor, lane, factor)
+
+
+@native
+def check_chunks(cursor: Cursor, lane: int, factor: Factor) -> None:
+    """For races. Eight that fill a line, in whatever order, are checked at once."""
+    index = 0
+    while index < factor.chunk_count:
+        address = factor.chunks[index]
+        covered = 0
+        for other in range(index, min(index + 8, factor.chunk_count)):
+            covered |= (factor.chunks[other] >> 7 == address >> 7) << (factor.chunks[other] >> 4 & 7)
+        count = 8 if covered == 0xFF else 1
+        locate(cursor, lane, address & -count * _CHUNK, count * _CHUNK)
+        check_race(cursor, address & -count * _CHUNK, count * _CHUNK, 0)
+        index += count

@@ -30,7 +30,7 @@ from .fragments import (
     read_metadata,
 )
 from .mma import sparse_fields
-from .shared_matrices import SharedMatrix, read_matrix_descriptor, read_rows
+from .shared_matrices import SharedMatrix, check_chunks, read_matrix_descriptor, read_rows
 
 _SHAPES = {f"m64n{n}k{k}": (n, k) for n in range(8, 257, 8) for k in (8, 16, 32, 64, 256)}
 _FACTORS = "f16", "bf16", "tf32", "e4m3", "e5m2", "u8", "s8", "b1"
@@ -102,15 +102,20 @@ def _run_product(warp: Warp, op: _GroupProduct, lanes: int) -> None:
     if not _has_group_joined(warp):
         block(warp, op, lanes)
         return
-    core = prepare_core(warp, op)
+    core = prepare_core(warp, op, warp.wgmma_time)
     cursor = open_jointly(temporary(Cursor), warp, op.shared, op.reading, WHOLE_WARP)
     if cursor.accessor.warp:
         cursor.accessor.access.time = warp.wgmma_time
     matrix = read_matrix_descriptor(
         warp, 0, warp.value(op.b_descriptor, 0) & _HOPPER_BITS, op.is_b_transposed, temporary(SharedMatrix)
     )
-    read_rows(cursor, 0, matrix, op.b.type, op.b.bits, 0, op.n, core.b, 0)
-    core.b.decode_codes(op.n, op.b.type, False)
+    if core.b.read_at and core.b.source == warp.value(op.b_descriptor, 0):
+        check_chunks(cursor, 0, core.b)
+    else:
+        read_rows(cursor, 0, matrix, op.b.type, op.b.bits, 0, op.n, core.b, 0)
+        core.b.decode_codes(op.n, op.b.type, False)
+        core.b.read_at = warp.wgmma_time
+        core.b.source = warp.value(op.b_descriptor, 0)
     if op.a_descriptor:
         read_matrix_descriptor(
             warp, 0, warp.value(op.a_descriptor, 0) & _HOPPER_BITS, op.is_a_transposed, matrix
