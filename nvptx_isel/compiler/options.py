@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TypedDict
 
 from ..diagnostics import Diagnostic, did_you_mean, listed, usage_error
-from ..diagnostics.switches import OFF_BY_DEFAULT, WARNINGS, read_warnings
+from ..diagnostics.switches import OFF_BY_DEFAULT, RUN_CHECKS, WARNINGS, read_warnings
 from ..limits import DEFAULT_TIMEOUT
 from ..tables.load import TablesLike, model_of
 from ..tables.model import Model
@@ -116,7 +116,10 @@ class Options:
     def as_wanted(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
         """Less the warnings that are off, and with those that are errors made so."""
         kept = (one for one in diagnostics if one.code not in self.ignored)
-        return [replace(one, severity="error") if one.code in self.as_errors else one for one in kept]
+        as_errors = self.as_errors
+        if "run-strict" in as_errors:  # The graver practices are warnings with the codes of their rules.
+            as_errors |= RUN_CHECKS
+        return [replace(one, severity="error") if one.code in as_errors else one for one in kept]
 
 
 def read_target(model: Model, cpu: str) -> Target:

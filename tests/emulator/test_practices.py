@@ -44,7 +44,49 @@ ALLOCATE = (
 FREE = "tcgen05.dealloc.cta_group::1.sync.aligned.b32 r4, 32;"
 IN_FIRST_WARP = "setp.lt.u32 q, thread, 32;"
 PUT = "tcgen05.st.sync.aligned.32x32b.x1.b32 [r4], {thread};"
+WGMMA = (
+    "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {r8, r9, r10, r11}, {r1, r1, r1, r1}, d1, 0, 1, 1, 0;"
+    "wgmma.commit_group.sync.aligned;"
+)
+FACTORS = (
+    "st.shared.b32 [mine], 0; fence.proxy.async; bar.sync 0; mov.u32 r1, 0; mov.u32 r8, 0;"
+    "mov.u64 d1, tile; shr.u64 d1, d1, 4; or.b64 d1, d1, 0x80000;"
+)
+FENCE = "wgmma.fence.sync.aligned;"
+DONE = "wgmma.wait_group.sync.aligned 0;"
+EARLY_READ = f"add.u32 r, r8, 1; {KEEP}"
+MATRIX = "and.b32 r2, thread, 7; mov.u32 r3, tile; mad.lo.u32 r2, r2, 16, r3;"
 CASES = {
+    Practice.NO_WGMMA_FENCE: Case(f"{FACTORS} {WGMMA} $ {DONE}", "", EARLY_READ, 128),
+    Practice.A_OVERWRITTEN: Case(
+        f"{FACTORS} {FENCE} {WGMMA} $ {DONE}", "mov.u32 r1, thread;", EARLY_READ, 128
+    ),
+    Practice.ONE_WARP_WAITED: Case(
+        f"{FACTORS} {FENCE} {WGMMA} $ @leader st.shared.b32 [tile], 1; {DONE}", DONE, "", 128
+    ),
+    Practice.WARP_IN_STEP: Case(
+        f"st.shared.b32 [mine], thread; {MATRIX} $ {KEEP}",
+        "ldmatrix.sync.aligned.m8n8.x1.shared.b16 {r}, [r2];",
+        "ld.shared.b32 r, [r2];",
+        32,
+    ),
+    Practice.ROUNDED_SUM: Case(
+        "cvt.rn.f32.u32 r1, thread; add.f32 r1, r1, 0.3; mul.f32 r2, r1, r1; shfl.sync.bfly.b32 r3, "
+        "r2, 1, 31, -1;"
+        "fma.rn.f32 r, r1, r1, r3; $ and.b32 mine, mine, -8; st.shared.b32 [mine], r;",
+        "",
+        "add.f32 r, r, r1;",
+        32,
+    ),
+    Practice.EARLY_PAIR_ALLOC: Case(f"{ALLOCATE} $ {FREE}".replace("group::1", "group::2"), MEET, "", 32, 2),
+    Practice.NO_TCGEN05_WAIT: Case(
+        f"{IN_FIRST_WARP} @q {ALLOCATE} @q {PUT} bar.sync 0; shr.u32 r1, thread, 5; setp.eq.u32 p, "
+        f"r1, $; @p {PUT}"
+        f"tcgen05.wait::st.sync.aligned; bar.sync 0; @q {FREE}",
+        "0",
+        "4",
+        160,
+    ),
     Practice.SPARE_LOAD: Case(
         "ld.global.b32 r, [out]; add.u32 r, r, 1; @leader st.global.b32 [out], r; $", "", KEEP
     ),
@@ -149,7 +191,7 @@ CASES = {
 
 
 def findings(case, part, strict):
-    program = ptx(case.text.replace("$", part))
+    program = ptx(case.text.replace("$", part), target="sm_90a" if "wgmma" in case.text else "sm_107a")
     cluster = case.ctas if case.is_cluster else None
     try:
         return run(

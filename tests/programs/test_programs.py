@@ -99,6 +99,11 @@ def test_what_only_a_whole_program_shows(calls, scene, words, status):
     assert result.returncode == status
 
 
+def test_a_warning_can_be_made_an_error(calls):
+    result = emulate("-Werror", "--", calls, "unwritten")
+    assert (result.returncode, "with 1 error and 0 warnings" in result.stderr) == (1, True)
+
+
 def test_a_kernels_fault_stays_with_its_process_alone(calls):
     result = emulate("--", "sh", "-c", '"$0" overrun; "$0" threads; cat', calls, input="given\n")
     assert result.stdout == "0 cudaErrorIllegalAddress\n40 cudaSuccess\ngiven\n"
