@@ -191,6 +191,8 @@ class Warp(Struct):
     wgmma_time: int
     """When the last warp of its group came to the current `wgmma`. The reads of all four have that time."""
     wgmmas: int
+    wgmmas_run: int
+    """How many it has come to, and how many it has done its part of."""
     wgmma_fences: int
     wgmma_commits: int
     wgmma_last_group: int

@@ -102,6 +102,8 @@ def _run_product(warp: Warp, op: _GroupProduct, lanes: int) -> None:
     if not _has_group_joined(warp):
         block(warp, op, lanes)
         return
+    warp.wgmmas_run += 1
+    warp.launch.changes += 1
     core = prepare_core(warp, op, warp.wgmma_time)
     cursor = open_jointly(temporary(Cursor), warp, op.shared, op.reading, WHOLE_WARP)
     if cursor.accessor.warp:
@@ -158,10 +160,17 @@ def _run_commit(warp: Warp, op: Op, lanes: int) -> None:
 
 @handler
 def _run_wait(warp: Warp, op: GroupOp, lanes: int) -> None:
-    if has_gathered_all(warp, op, lanes):
-        wait_for_wgmma(warp.order, op.pending)
-        warp.wgmma_done = max(warp.wgmma_done, warp.wgmma_commits - op.pending)
-        update_watching(warp)
+    """One warp's wait may stand for its group, so the others first do their parts."""
+    if not has_gathered_all(warp, op, lanes):
+        return
+    first = warp.index & -WARPGROUP
+    for index in range(first, min(first + WARPGROUP, len(warp.cta.warps))):
+        if warp.cta.warps[index].wgmmas_run < warp.wgmmas_run:
+            block(warp, op, lanes)
+            return
+    wait_for_wgmma(warp.order, op.pending)
+    warp.wgmma_done = max(warp.wgmma_done, warp.wgmma_commits - op.pending)
+    update_watching(warp)
 
 
 def _multiply(reader: Reader) -> None:
