@@ -146,9 +146,9 @@ CASES = {
         "setp.lt.u32 p, thread, $; @p bra other; bar.sync 0; ret; other:\nbar.sync 0;", "32", "16"
     ),
     Practice.UNFINISHED_COPY: Case(
-        f"st.shared.v4.b32 [tile], {{1, 1, 1, 1}}; fence.proxy.async; {STORE} $",
-        "cp.async.bulk.commit_group;",
-        "",
+        "st.shared.v4.b32 [tile], {1, 1, 1, 1}; fence.proxy.async; $",
+        STORE,
+        "cp.async.ca.shared.global [tile], [out], 4;",
         1,
     ),
     Practice.NO_PROXY_FENCE: Case(

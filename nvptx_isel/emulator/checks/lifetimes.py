@@ -170,15 +170,17 @@ def end_cta(checker: Checker, cta: CtaOrder, site: Site) -> None:
         lanes = visit.lanes & ~known_lanes(known.of[ClockKind.EXECUTED], access.agent, access.time)
         if lanes:
             checker.reporter.early_end(
-                access, lowest_bit(lanes), cta.number, site, _is_committed(cta, visit, lanes)
+                access, lowest_bit(lanes), cta.number, site, _is_own_copy(cta, visit, lanes)
             )
 
 
 @native
-def _is_committed(cta: CtaOrder, visit: Visit, lanes: int) -> bool:
+def _is_own_copy(cta: CtaOrder, visit: Visit, lanes: int) -> bool:
+    """Whether it is a bulk store of the CTA's own, or a `cp.async` that it has committed."""
     agent = visit.access.kind.agent
     for warp in cta.warps:
-        if warp.key == visit.access.warp and agent in (Agent.CP_ASYNC, Agent.BULK_READ):
-            kind = GroupKind.CP_ASYNC if agent == Agent.CP_ASYNC else GroupKind.BULK
-            return committed_at(warp, lowest_bit(lanes), kind, 0) >= visit.access.time
+        if warp.key == visit.access.warp and agent == Agent.CP_ASYNC:
+            return committed_at(warp, lowest_bit(lanes), GroupKind.CP_ASYNC, 0) >= visit.access.time
+        if warp.key == visit.access.warp:
+            return agent == Agent.BULK_READ
     return False

@@ -166,10 +166,10 @@ PRACTICES = {
     Practice.UNFINISHED_COPY: Row(
         "warning",
         "run-race",
-        "A CTA ends with a bulk store or a `cp.async` that it has committed and not waited for",
+        "A CTA ends with no wait for its own bulk store, or for a `cp.async` that it has committed",
         "FlashAttention-4",
-        "The copy is not committed",
-        "the copy is committed, and nothing waits for it",
+        "The `cp.async` is not committed, or a peer may still use the memory",
+        "nothing waits for the copy",
         "before the end, wait for the copy's group",
     ),
     Practice.NO_PROXY_FENCE: Row(

@@ -209,7 +209,7 @@ class Reporter:
         advice = "have the CTAs synchronise at barrier.cluster after this, so that none ends before it"
         self.findings.add(Fault("run-race", message, side.note, help=[advice], site=side.site))
 
-    def early_end(self, access: Access, lane: int, cta: int, end: Site, is_committed: bool) -> None:
+    def early_end(self, access: Access, lane: int, cta: int, end: Site, is_own_copy: bool) -> None:
         side = self._side(access, lane)
         assert side.launch.shape
         message = f"{side.launch.shape.cta_name(cta)} ends while this may still use its shared memory"
@@ -218,7 +218,7 @@ class Reporter:
         )
         ending = f"it ends at {side.launch.places.name(end)}"
         fault = Fault("run-race", message, side.note, ending, help=[advice], site=side.site)
-        self.findings.add(fault, practice=Practice.UNFINISHED_COPY if is_committed else None)
+        self.findings.add(fault, practice=Practice.UNFINISHED_COPY if is_own_copy else None)
 
 
 def _missing_order(first: _Side, second: _Side) -> str:
