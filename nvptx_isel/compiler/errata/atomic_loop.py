@@ -28,7 +28,9 @@ def find(subject: Subject) -> Iterator[Repair]:
         elif atom_words(subject, access) or access.scope not in _SCOPES:
             continue
         elif subject.is_portable:
-            yield _written_out(subject, access)
+            is_narrow = subject.layout.bits(access.type) < 32
+            if not is_narrow or access.orderings[0] == "monotonic":  # LLVM misorders a narrow `cmpxchg`.
+                yield _written_out(subject, access)
         else:
             strength = (
                 f"relaxed.{_SCOPES[access.scope]}" if subject.target.sm >= _MEMORY_MODEL else "volatile"
