@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..diagnostics import CompileError, about_file
 from ..emulator.loading import find_kernel
-from ..emulator.machine.chips import chip_of, generation
+from ..emulator.machine.chips import DEFAULT_SHARED, MOST_CTA_THREADS, chip_of, generation
 from ..emulator.places import SourcePlaces
 from ..emulator.program.kernel import Kernel
 from ..emulator.runtime.allocations import AddressSpace
@@ -15,8 +15,6 @@ from ..ptx.module import Module
 from .errors import Code, CudaError
 from .images import NoPtx, ptx_for, runs_on
 
-DEFAULT_SHARED = 48 << 10
-_MOST_THREADS = 1024
 _MOST_VARIABLE_BYTES = 1 << 36
 
 
@@ -136,5 +134,6 @@ class Function:
     def most_threads(self) -> int:
         directives = self.source.directives
         return min(
-            _MOST_THREADS, prod(directives.get("reqntid") or directives.get("maxntid") or [_MOST_THREADS])
+            MOST_CTA_THREADS,
+            prod(directives.get("reqntid") or directives.get("maxntid") or [MOST_CTA_THREADS]),
         )

@@ -17,11 +17,11 @@ import numpy as np
 from ..emulator.base.addresses import Space
 from ..emulator.base.arrays import Array, aligned
 from ..emulator.base.faults import Fault
+from ..emulator.machine.chips import DEVICE_BYTES
 from ..emulator.runtime.allocations import AddressSpace, Allocation, bytes_at
 from .client import Client
 from .errors import Code, CudaError
 
-DEVICE_BYTES = 80 << 30
 _GAP = 1 << 16
 
 

@@ -9,10 +9,17 @@ from typing import Any
 
 import torch
 
+from ..emulator.machine.chips import (
+    DEFAULT_SHARED,
+    DEVICE_BYTES,
+    L2_BYTES,
+    MOST_CTA_THREADS,
+    MOST_THREADS,
+    REGISTERS,
+)
 from . import gpu_only
 from .streams import Event, Graph, Stream, stream_facts
 
-MEMORY = 80 << 30
 _CUDA_VERSION = "13.0"
 _RANGES = "rangePushA", "rangePop", "rangeStartA", "rangeEnd", "markA"
 
@@ -25,13 +32,13 @@ class Properties:
     multi_processor_count: int
     shared_memory_per_block_optin: int
     shared_memory_per_multiprocessor: int
-    shared_memory_per_block: int = 48 << 10
-    max_threads_per_multi_processor: int = 2048
-    max_threads_per_block: int = 1024
-    regs_per_multiprocessor: int = 65536
+    shared_memory_per_block: int = DEFAULT_SHARED
+    max_threads_per_multi_processor: int = MOST_THREADS
+    max_threads_per_block: int = MOST_CTA_THREADS
+    regs_per_multiprocessor: int = REGISTERS
     warp_size: int = 32
-    total_memory: int = MEMORY
-    L2_cache_size: int = 50 << 20
+    total_memory: int = DEVICE_BYTES
+    L2_cache_size: int = L2_BYTES
     is_integrated: int = 0
     is_multi_gpu_board: int = 0
     uuid: str = "00000000-0000-0000-0000-000000000000"
@@ -109,7 +116,7 @@ def _functions(library: ctypes.CDLL) -> dict[str, object]:
         "is_available": lambda: bool(active),
         "device_count": lambda: len(active[:1]),
         "is_current_stream_capturing": lambda: Graph.capturing is not None,
-        "mem_get_info": lambda device=None: (MEMORY - library.emulated_allocated(), MEMORY),
+        "mem_get_info": lambda device=None: (DEVICE_BYTES - library.emulated_allocated(), DEVICE_BYTES),
         "graph_pool_handle": lambda: (0, 0),
         "Stream": Stream,
         "Event": Event,

@@ -12,16 +12,13 @@ from triton.backends.driver import DriverBase
 from triton.backends.nvidia.driver import ty_to_cpp
 from triton.runtime import driver
 
-from ..emulator.machine.chips import chip_of, generation
+from ..emulator.machine.chips import MOST_CTA_THREADS, REGISTERS, chip_of, generation
 from ..emulator.runtime.settings import Settings
 from ..torch_device.streams import Event, Graph
 from .arguments import Flattener
 from .autotuning import run_once
 from .hooks import allocate_scratch
 from .launching import Options, run_kernel
-
-_MOST_THREADS = 1024
-_REGISTERS = 65536
 
 
 class _Launcher:
@@ -85,7 +82,7 @@ def _properties(cpu: str, device: object) -> dict[str, int]:
     chip = chip_of(cpu)
     return {
         "max_shared_mem": chip.shared,
-        "max_num_regs": _REGISTERS,
+        "max_num_regs": REGISTERS,
         "multiprocessor_count": chip.multiprocessors,
         "warpSize": 32,
     }
@@ -93,7 +90,7 @@ def _properties(cpu: str, device: object) -> dict[str, int]:
 
 def _load_binary(*_: object) -> tuple[None, None, int, int, int]:
     """With no module, Triton has nothing to unload through a later driver. Registers are not counted."""
-    return None, None, 1, 0, _MOST_THREADS
+    return None, None, 1, 0, MOST_CTA_THREADS
 
 
 class Driver(DriverBase):  # type: ignore[misc]

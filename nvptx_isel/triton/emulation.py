@@ -48,7 +48,7 @@ def cuda_device(cpu: str) -> Iterator[None]:
     major, minor = divmod(generation(cpu), 10)
     cuda_api.active.append(
         cuda_api.Properties(
-            f"emulated {cpu}", major, minor, chip.multiprocessors, chip.shared, chip.shared + 1024
+            f"emulated {cpu}", major, minor, chip.multiprocessors, chip.shared, chip.multiprocessor_shared
         )
     )
     try:

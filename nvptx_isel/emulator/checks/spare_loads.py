@@ -82,6 +82,15 @@ def _report_in(
 
 
 @native
+def _report_suspect(checker: Checker, finding: int, suspect: Suspect, earlier_lanes: int, lanes: int) -> None:
+    earlier = suspect.earlier
+    later = suspect.later
+    _report_in(
+        checker, finding, earlier, earlier_lanes, later, lanes, suspect.shadow, suspect.cta, suspect.offset
+    )
+
+
+@native
 def _trace_of(checker: Checker, load: Access) -> Trace:
     cta = (load.warp >> CTA_SHIFT) - checker.first_serial
     trace = checker.traces[cta * checker.cta_warps + (load.warp >> 4 & 31)]
@@ -123,35 +132,12 @@ def _settle(checker: Checker, suspect: Suspect, is_last_chance: bool) -> bool:
     else:
         users = second_lanes = _using_lanes(checker, later, second_lanes, earlier, first_lanes)
     if users:
-        _report_in(
-            checker,
-            RACE,
-            earlier,
-            first_lanes,
-            later,
-            second_lanes,
-            suspect.shadow,
-            suspect.cta,
-            suspect.offset,
-        )
+        _report_suspect(checker, RACE, suspect, first_lanes, second_lanes)
         return True
     if not is_last_chance and not _trace_of(checker, earlier if later.kind.writes else later).is_final:
         return False
     if checker.is_strict:
-        first_lanes = suspect.earlier_lanes
-        second_lanes = suspect.later_lanes
-        finding = Practice.SPARE_LOAD
-        _report_in(
-            checker,
-            finding,
-            earlier,
-            first_lanes,
-            later,
-            second_lanes,
-            suspect.shadow,
-            suspect.cta,
-            suspect.offset,
-        )
+        _report_suspect(checker, Practice.SPARE_LOAD, suspect, suspect.earlier_lanes, suspect.later_lanes)
     return True
 
 

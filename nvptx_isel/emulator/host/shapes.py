@@ -6,13 +6,12 @@ from typing import SupportsIndex
 
 from ...diagnostics import usage_error
 from ..base.threads import Shape, Triple
-from ..machine.chips import chip_of
+from ..machine.chips import MOST_CTA_THREADS, chip_of
 from ..program.kernel import Kernel
 from ..runtime.settings import whole_number
 
 Extents = SupportsIndex | Sequence[SupportsIndex]
 _LARGEST = {"grid": (2**31 - 1, 65535, 65535), "block": (1024, 1024, 64), "cluster": (32, 32, 32)}
-_MOST_THREADS = 1024
 
 
 def _triple(name: str, extents: Extents) -> Triple:
@@ -52,7 +51,7 @@ def shape_of(
         whole_number("shared", shared, 0),
         cluster is not None or "reqnctapercluster" in directives,
     )
-    most_threads = min(_MOST_THREADS, prod(directives.get("maxntid") or [_MOST_THREADS]))
+    most_threads = min(MOST_CTA_THREADS, prod(directives.get("maxntid") or [MOST_CTA_THREADS]))
     if shape.threads > most_threads:
         raise usage_error(f"a block of this kernel has at most {most_threads} threads, not {shape.threads}")
     most_ctas = min([chip.cluster, *directives.get("maxclusterrank", ())])

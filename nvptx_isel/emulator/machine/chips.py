@@ -8,7 +8,13 @@ from ..base.threads import WARP
 
 MOST_THREADS = 2048
 MOST_CTAS = 32
+REGISTERS = 65536
 """On one multiprocessor."""
+MOST_CTA_THREADS = 1024
+DEFAULT_SHARED = 48 << 10
+"""What a CTA may have before its kernel is allowed more."""
+L2_BYTES = 50 << 20
+DEVICE_BYTES = 80 << 30
 
 
 class Chip(NamedTuple):
@@ -17,6 +23,11 @@ class Chip(NamedTuple):
     multiprocessors: int
     cluster: int = 1
     tensor_columns: int = 0
+
+    @property
+    def multiprocessor_shared(self) -> int:
+        """With what is reserved for one CTA."""
+        return self.shared + FIRST_SHARED
 
 
 # The counts of multiprocessors are those of a common GPU of each kind. Rubin's count, its shared memory and
@@ -52,5 +63,5 @@ def resident_ctas(chip: Chip, threads: int, shared: int) -> int:
     return min(
         MOST_CTAS,
         MOST_THREADS // aligned(threads, WARP),
-        (chip.shared + FIRST_SHARED) // (shared + FIRST_SHARED),
+        chip.multiprocessor_shared // (shared + FIRST_SHARED),
     )

@@ -136,11 +136,6 @@ def to_single(value: float) -> Float32:
     """Rounded to nearest."""
 
 
-@primitive("%low = fptosi float %value to i32\n%f = freeze i32 %low\n%r = sext i32 %f to i64\nret i64 %r")
-def single_to_int(value: Float32) -> int:
-    """Cut toward zero. The result must fit in 32 bits."""
-
-
 @primitive("%r = call float @llvm.fma.f32(float %a, float %b, float %c)\nret float %r")
 def single_fma(a: Float32, b: Float32, c: Float32) -> Float32:
     """With one rounding."""

@@ -3,13 +3,21 @@
 import struct
 from typing import NamedTuple
 
-from ...emulator.machine.chips import MOST_CTAS, MOST_THREADS, chip_of, generation
-from ..kernels import DEFAULT_SHARED
-from ..memory import DEVICE_BYTES
+from ...emulator.base.addresses import FIRST_SHARED
+from ...emulator.machine.chips import (
+    DEFAULT_SHARED,
+    DEVICE_BYTES,
+    L2_BYTES,
+    MOST_CTA_THREADS,
+    MOST_CTAS,
+    MOST_THREADS,
+    REGISTERS,
+    chip_of,
+    generation,
+)
 
 LAST_ATTRIBUTE = 160
 _PROPERTY_BYTES = 1008
-_RESERVED_SHARED = 1024
 
 
 class Attribute(NamedTuple):
@@ -27,7 +35,7 @@ def attributes(target: str) -> dict[int, Attribute]:
     chip = chip_of(target)
     major, minor = divmod(generation(target), 10)
     return {
-        1: Attribute("maxThreadsPerBlock", 1024, 320),
+        1: Attribute("maxThreadsPerBlock", MOST_CTA_THREADS, 320),
         2: Attribute("maxThreadsDim[0]", 1024, 324),
         3: Attribute("maxThreadsDim[1]", 1024, 328),
         4: Attribute("maxThreadsDim[2]", 64, 332),
@@ -38,7 +46,7 @@ def attributes(target: str) -> dict[int, Attribute]:
         9: Attribute("totalConstMem", 65536, 352, "Q"),
         10: Attribute("warpSize", 32, 308),
         11: Attribute("memPitch", 2**31 - 1, 312, "Q"),
-        12: Attribute("regsPerBlock", 65536, 304),
+        12: Attribute("regsPerBlock", REGISTERS, 304),
         13: Attribute("clockRate", 1_000_000),
         14: Attribute("textureAlignment", 512, 368, "Q"),
         15: Attribute("gpuOverlap", 1),
@@ -47,7 +55,7 @@ def attributes(target: str) -> dict[int, Attribute]:
         31: Attribute("concurrentKernels", 1, 560),
         36: Attribute("memoryClockRate", 1_000_000),
         37: Attribute("memoryBusWidth", 4096, 592),
-        38: Attribute("l2CacheSize", 50 << 20, 596),
+        38: Attribute("l2CacheSize", L2_BYTES, 596),
         39: Attribute("maxThreadsPerMultiProcessor", MOST_THREADS, 604),
         40: Attribute("asyncEngineCount", 2, 584),
         41: Attribute("unifiedAddressing", 1, 588),
@@ -57,8 +65,8 @@ def attributes(target: str) -> dict[int, Attribute]:
         78: Attribute("streamPrioritiesSupported", 1, 608),
         79: Attribute("globalL1CacheSupported", 1, 612),
         80: Attribute("localL1CacheSupported", 1, 616),
-        81: Attribute("sharedMemPerMultiprocessor", chip.shared + _RESERVED_SHARED, 624, "Q"),
-        82: Attribute("regsPerMultiprocessor", 65536, 632),
+        81: Attribute("sharedMemPerMultiprocessor", chip.multiprocessor_shared, 624, "Q"),
+        82: Attribute("regsPerMultiprocessor", REGISTERS, 632),
         83: Attribute("managedMemory", 1, 636),
         87: Attribute("singleToDoublePrecisionPerfRatio", 2),
         89: Attribute("concurrentManagedAccess", 1, 656),
@@ -68,7 +76,7 @@ def attributes(target: str) -> dict[int, Attribute]:
         97: Attribute("sharedMemPerBlockOptin", chip.shared, 672, "Q"),
         99: Attribute("hostRegisterSupported", 1, 704),
         106: Attribute("maxBlocksPerMultiProcessor", MOST_CTAS, 688),
-        111: Attribute("reservedSharedMemPerBlock", _RESERVED_SHARED, 696, "Q"),
+        111: Attribute("reservedSharedMemPerBlock", FIRST_SHARED, 696, "Q"),
         115: Attribute("memoryPoolsSupported", 1, 720),
         120: Attribute("clusterLaunch", major >= 9, 748),
         126: Attribute("memSyncDomainCount", 1),

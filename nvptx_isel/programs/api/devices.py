@@ -1,8 +1,8 @@
 """The one device, and its one context."""
 
+from ...emulator.machine.chips import DEVICE_BYTES
 from ..context import Context
 from ..errors import Code, CudaError
-from ..memory import DEVICE_BYTES
 from .attributes import LAST_ATTRIBUTE, attributes, device_name, properties
 from .table import Int32, serves
 
