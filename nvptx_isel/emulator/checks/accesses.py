@@ -123,11 +123,12 @@ class Access(Collected):
     cluster: int
     """The serial number of the first CTA in the cluster."""
     stream: int
-    # The last two questions about it, with the lanes that each clock knew.
     order_asked: Clock | None
     order_known: int
-    fence_asked: Clock | None
-    fence_known: int
+    """The last clock that was asked about it, and the lanes that this knew."""
+    cleared_for: int
+    cleared_lanes: int
+    """The last `Accessor.viewpoint` that judged it, and the lanes that gave this nothing to report."""
 
 
 # A key is the serial number of a CTA, which counts from 1 on each device, above 24 bits that name an agent in

@@ -91,8 +91,8 @@ def _access(arena: Arena, old: Access) -> Access:
     if not old.moved_to:
         new = arena.copy(Access, old)
         old.moved_to = address_of(new)
-        new.order_asked = new.fence_asked = None
-        new.order_known = new.fence_known = 0
+        new.order_asked = None
+        new.order_known = 0
     return reference(Access, old.moved_to)
 
 
@@ -122,10 +122,13 @@ def _history(arena: Arena, first: History) -> History | None:
 def _histories(arena: Arena, histories: Pointer[History | None] | None) -> None:
     if not histories:
         return
+    old: History | None = None
+    new: History | None = None
     for index in range(PAGE_WORDS):
-        old = histories[index]
-        if old:
-            histories[index] = _history(arena, old) if old.lanes else old.earlier
+        if histories[index] is not old:
+            old = histories[index]
+            new = _history(arena, old) if old else None
+        histories[index] = new
 
 
 @native

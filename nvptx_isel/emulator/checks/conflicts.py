@@ -1,6 +1,7 @@
 """The verdict on two accesses to one word, of which at least one writes."""
 
 from ..base.addresses import Space
+from ..base.threads import WHOLE_WARP
 from ..native import U8, Pointer, inlined, native, seldom
 from ..native.primitives import bits_of, double_of, pointer, unsigned_shift
 from .accesses import CTA_SHIFT, Access, Agent, Proxy, distance
@@ -13,6 +14,7 @@ from .wording import MISSING_FENCE, NON_COHERENT, RACE
 
 _LADDER = 0, Practice.LANE_FOR_WARP, Practice.CTA_SCOPE, Practice.TICKET
 """The practice of each `ClockKind`, up to `TICKET`."""
+_NOTHING = 0, 0
 _SUM_ERROR = 2.0**-16
 """How far two sums across a warp may differ, as a share of their largest term."""
 
@@ -247,62 +249,90 @@ def _judge_read(
 # What is ordered, and may be wrong all the same.
 
 
-@seldom
+@inlined
+def _may_need_more_than_order(accessor: Accessor, earlier: Access) -> bool:
+    kind = accessor.kind
+    return kind.proxy > Proxy.CP_ASYNC or kind.is_non_coherent or earlier.kind.is_non_coherent
+
+
+@inlined
 def judge_ordered(accessor: Accessor, entry: History, word: int) -> None:
-    earlier = entry.access
+    if _may_need_more_than_order(accessor, entry.access):
+        finding, lanes = _finding_despite_order(accessor, entry.access)
+        if lanes & entry.lanes:
+            _tell(accessor, finding, entry, lanes & entry.lanes, word)
+
+
+@inlined
+def is_cleared(accessor: Accessor, history: History | None) -> bool:
+    """Whether the clocks alone put all of a history before this access, and it has nothing to report."""
+    while history:
+        earlier = history.access
+        if earlier.cleared_for != accessor.viewpoint:
+            _clear(accessor, earlier)
+        if history.lanes & ~earlier.cleared_lanes:
+            return False
+        history = history.earlier
+    return True
+
+
+@native
+def _clear(accessor: Accessor, earlier: Access) -> None:
+    earlier.cleared_for = accessor.viewpoint
+    earlier.cleared_lanes = -1
+    reader: Accessor | None = accessor if earlier.time > accessor.checker.settled else None
+    while reader:
+        if earlier.order_asked is not reader.order:
+            _ask(reader, earlier)
+        earlier.cleared_lanes &= earlier.order_known
+        if _may_need_more_than_order(reader, earlier):
+            _, lanes = _finding_despite_order(reader, earlier)
+            earlier.cleared_lanes &= ~lanes
+        reader = reader.partner
+
+
+@seldom
+def _finding_despite_order(accessor: Accessor, earlier: Access) -> tuple[int, int]:
+    """What is wrong with an access that comes before this one, and the lanes of it for which that holds."""
     kind = accessor.kind
     checker = accessor.checker
     if earlier.time <= checker.launch_start:
-        return
+        return _NOTHING
     if kind.is_non_coherent:
-        _tell(accessor, NON_COHERENT, entry, entry.lanes, word)
-    elif earlier.kind.is_non_coherent:
-        _tell(accessor, Practice.WRITE_AFTER_NC, entry, entry.lanes, word)
-    elif accessor.shadow.space == Space.TENSOR:
-        if (
-            checker.is_strict
-            and earlier.warp != accessor.access.warp
-            and not _has_tcgen05_fences(accessor, earlier)
-        ):
-            _tell(accessor, Practice.NO_TCGEN05_FENCE, entry, entry.lanes, word)
-    elif earlier.kind.proxy > Proxy.CP_ASYNC:
-        return
-    elif kind.proxy == Proxy.TENSOR_MAP:
-        _need_fence(accessor, entry, word, ClockKind.MAP_RELEASED, 0)
-        _need_fence(accessor, entry, word, ClockKind.MAP_ACQUIRED, 0)
-    elif kind.proxy == Proxy.ASYNC:
-        _judge_async_proxy(accessor, entry, word)
-
-
-@native
-def _judge_async_proxy(accessor: Accessor, entry: History, word: int) -> None:
-    kind = accessor.kind
+        return NON_COHERENT, WHOLE_WARP
+    if earlier.kind.is_non_coherent:
+        return Practice.WRITE_AFTER_NC, WHOLE_WARP
+    if accessor.shadow.space == Space.TENSOR:
+        is_other_warp = earlier.warp != accessor.access.warp
+        if checker.is_strict and is_other_warp and not _has_tcgen05_fences(accessor, earlier):
+            return Practice.NO_TCGEN05_FENCE, WHOLE_WARP
+        return _NOTHING
+    if earlier.kind.proxy > Proxy.CP_ASYNC:
+        return _NOTHING
+    if kind.proxy == Proxy.TENSOR_MAP:
+        return _missing_fences(accessor, earlier, ClockKind.MAP_RELEASED, ClockKind.MAP_ACQUIRED)
+    if kind.proxy != Proxy.ASYNC:
+        return _NOTHING
     is_shared = accessor.shadow.space == Space.SHARED_CTA
-    is_from_cp_async = kind.agent >= Agent.WGMMA and entry.access.kind.proxy == Proxy.CP_ASYNC
+    fence = ClockKind.SHARED_PROXY if is_shared else ClockKind.GLOBAL_PROXY
+    is_from_cp_async = kind.agent >= Agent.WGMMA and earlier.kind.proxy == Proxy.CP_ASYNC
     if not kind.writes and not is_from_cp_async:
-        _need_fence(accessor, entry, word, ClockKind.SHARED_PROXY if is_shared else ClockKind.GLOBAL_PROXY, 0)
-    elif is_shared and accessor.checker.is_strict:
-        _need_fence(accessor, entry, word, ClockKind.SHARED_PROXY, Practice.NO_PROXY_FENCE)
+        return _missing_fences(accessor, earlier, fence, fence)
+    if is_shared and checker.is_strict:
+        return Practice.NO_PROXY_FENCE, ~known_lanes(accessor.known.of[fence], earlier.agent, earlier.time)
+    return _NOTHING
 
 
 @native
-def _need_fence(accessor: Accessor, entry: History, word: int, clock_kind: int, practice: int) -> None:
-    earlier = entry.access
-    clock = accessor.known.of[clock_kind]
-    if earlier.fence_asked is not clock:
-        earlier.fence_asked = clock
-        earlier.fence_known = known_lanes(clock, earlier.agent, earlier.time)
-    lanes = entry.lanes & ~earlier.fence_known
-    if not lanes:
-        return
-    if practice:
-        _tell(accessor, practice, entry, lanes, word)
-    elif earlier.fence_known:
-        _tell_if_strict(accessor, Practice.LANE_FOR_WARP, entry, lanes, word)
-    elif clock_kind != ClockKind.MAP_ACQUIRED or _knows(
-        accessor, ClockKind.MAP_RELEASED, earlier.agent, entry, 1
-    ):
-        _tell(accessor, MISSING_FENCE + clock_kind, entry, lanes, word)
+def _missing_fences(accessor: Accessor, earlier: Access, first: int, last: int) -> tuple[int, int]:
+    """The fences of each `ClockKind` from the first to the last must cover an access."""
+    uncovered = 0
+    for kind in range(first, last + 1):
+        covered = known_lanes(accessor.known.of[kind], earlier.agent, earlier.time)
+        if not covered:
+            return MISSING_FENCE + kind, WHOLE_WARP
+        uncovered |= ~covered
+    return Practice.LANE_FOR_WARP, uncovered if accessor.checker.is_strict else 0
 
 
 @native

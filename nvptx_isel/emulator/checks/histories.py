@@ -9,12 +9,13 @@ from ..native.primitives import (
     fill_words,
     lowest_bit,
     pointer,
+    repeated_words,
     size_of,
     temporary_array,
-    words_equal_to,
+    unrolled,
 )
-from .accesses import Access, AccessKind, Agent, Proxy, Scope, distance
-from .conflicts import judge, judge_ordered, judge_volatile, keeps_the_value, unordered_lanes
+from .accesses import Access, AccessKind, Agent, Scope, distance
+from .conflicts import is_cleared, judge, judge_ordered, judge_volatile, keeps_the_value, unordered_lanes
 from .flags import finish_acquire_pattern, read_flag, written_flag
 from .lifetimes import note_visit
 from .state import (
@@ -33,8 +34,11 @@ from .threads import known_by, released
 
 _PURPOSE = "the record of accesses that finds races"
 _WHOLE_WORD = 15
-_RUN = 32
-"""Words whose histories are compared at once."""
+LINE_BYTES = 128
+_LINE_WORDS = LINE_BYTES // 4
+"""The histories of the words in a line are compared at once."""
+_CHUNK_BYTES = 16
+_CHUNK_WORDS = _CHUNK_BYTES // 4
 _SHORTEST_PRUNED = 12
 _SEEN_SLOTS = 64
 
@@ -60,6 +64,7 @@ def begin_access(accessor: Accessor, warp: WarpOrder, kind: AccessKind, lanes: i
     accessor.access = access
     accessor.all_lanes = lanes
     accessor.has_result = accessor.has_new_reads = False
+    _change_viewpoint(accessor)
     warp.issued_agents |= 1 << kind.agent
     if kind.agent == Agent.CP_ASYNC:
         warp.groups[GroupKind.CP_ASYNC].issuers |= lanes
@@ -68,11 +73,20 @@ def begin_access(accessor: Accessor, warp: WarpOrder, kind: AccessKind, lanes: i
 
 
 @inlined
+def _change_viewpoint(accessor: Accessor) -> None:
+    accessor.checker.viewpoints += 1
+    accessor.viewpoint = accessor.checker.viewpoints
+    accessor.cleared = None
+
+
+@inlined
 def select_lane(accessor: Accessor, lane: int) -> None:
     clocks = accessor.warp.clocks[lane]
     accessor.lanes = accessor.own_lane = 1 << lane
-    accessor.known = clocks.known
-    accessor.order = clocks.known.of[accessor.checker.first_kind]
+    if clocks.known is not accessor.known:
+        accessor.known = clocks.known
+        accessor.order = clocks.known.of[accessor.checker.first_kind]
+        _change_viewpoint(accessor)
     accessor.copied_at = clocks.copied_at
     accessor.has_result = accessor.has_new_reads = False
 
@@ -85,6 +99,15 @@ def begin_joint_access(accessor: Accessor, warp: WarpOrder, kind: AccessKind, la
     accessor.own_lane = 0 if lanes & lanes - 1 else lanes
     accessor.known = known_by(warp, lanes) if kind.agent == Agent.THREAD else released(warp, lanes)
     accessor.order = accessor.known.of[warp.checker.first_kind]
+
+
+@native
+def add_partner(accessor: Accessor, partner: Accessor) -> None:
+    """Both are weak reads of a CTA's own shared memory. The first is checked for the two from now on."""
+    partner.partner = accessor.partner
+    accessor.partner = partner
+    if accessor.shadow:
+        enter_shadow(accessor, accessor.shadow)
 
 
 # Pages.
@@ -227,9 +250,7 @@ def _is_ordered(accessor: Accessor, entry: History, word: int, bytes_: int, writ
     if lanes and not judge(accessor, entry, lanes, word, bytes_, writes):
         accessor.has_result = False
         return False
-    kind = accessor.kind
-    if kind.proxy > Proxy.CP_ASYNC or kind.is_non_coherent or entry.access.kind.is_non_coherent:
-        judge_ordered(accessor, entry, word)
+    judge_ordered(accessor, entry, word)
     return True
 
 
@@ -303,10 +324,8 @@ def _read_word(accessor: Accessor, page: Page, word: int, bytes_: int, is_record
         accessor.has_result = True
         accessor.old_writes = writes
         accessor.old_strong = strong
-        if writes:
-            _compare(accessor, writes, word, bytes_, writes)
-        if strong:
-            _compare_strong(accessor, strong, word, bytes_)
+        if strong or not is_cleared(accessor, writes):
+            _compare_read(accessor, writes, strong, word, bytes_)
     if not is_recorded:
         return
     if not page.reads:
@@ -317,9 +336,32 @@ def _read_word(accessor: Accessor, page: Page, word: int, bytes_: int, is_record
         accessor.old_reads = old
         is_read_only = accessor.shadow.read_only_at == accessor.checker.launch_start
         accessor.new_reads = (
-            _with_launch(accessor, old) if is_read_only else _with_access(accessor, old, bytes_)
+            _with_launch(accessor, old) if is_read_only else _with_reads(accessor, old, bytes_)
         )
     page.reads[index] = accessor.new_reads
+
+
+@native
+def _compare_read(
+    accessor: Accessor, writes: History | None, strong: History | None, word: int, bytes_: int
+) -> None:
+    reader: Accessor | None = accessor
+    while reader:
+        reader.has_result = accessor.has_result
+        _compare(reader, writes, word, bytes_, writes)
+        if strong:
+            _compare_strong(reader, strong, word, bytes_)
+        accessor.has_result = reader.has_result
+        reader = reader.partner
+
+
+@native
+def _with_reads(accessor: Accessor, history: History | None, bytes_: int) -> History | None:
+    reader: Accessor | None = accessor
+    while reader:
+        history = _with_access(reader, history, bytes_)
+        reader = reader.partner
+    return history
 
 
 @native
@@ -335,7 +377,17 @@ def _with_launch(accessor: Accessor, old: History | None) -> History:
     return _with_access(accessor, old, _WHOLE_WORD)
 
 
-@native
+@inlined
+def _sole_entry(accessor: Accessor, bytes_: int) -> History:
+    """A history of only this write. The words of a copy share one, whatever they had before."""
+    last = accessor.new_writes
+    is_own = last is not None and last.access is accessor.access and last.lanes == accessor.lanes
+    if last and is_own and last.bytes == bytes_ and not last.earlier:
+        return last
+    return _entry(accessor.checker, accessor.access, accessor.lanes, bytes_, None)
+
+
+@inlined
 def _write_word(accessor: Accessor, page: Page, word: int, bytes_: int) -> None:
     checker = accessor.checker
     index = word & PAGE_WORDS - 1
@@ -350,15 +402,22 @@ def _write_word(accessor: Accessor, page: Page, word: int, bytes_: int) -> None:
         accessor.old_writes = writes
         accessor.old_reads = reads
         accessor.old_strong = strong
-        accessor.new_reads = _survivors(accessor, reads, word, bytes_, writes) if reads else None
+        is_whole = bytes_ == _WHOLE_WORD
+        if not reads or (is_whole and reads is accessor.cleared):
+            accessor.new_reads = None
+        elif is_whole and is_cleared(accessor, reads):
+            accessor.cleared = reads
+            accessor.new_reads = None
+        else:
+            accessor.new_reads = _survivors(accessor, reads, word, bytes_, writes)
         accessor.new_strong = None
         if strong:
             _compare_strong(accessor, strong, word, bytes_)
             accessor.new_strong = _other_bytes(checker, strong, bytes_)
-        if writes:
+        if writes and not (is_whole and is_cleared(accessor, writes)):
             accessor.new_writes = _written_over(accessor, writes, word, bytes_)
         else:
-            accessor.new_writes = _entry(checker, accessor.access, accessor.lanes, bytes_, None)
+            accessor.new_writes = _sole_entry(accessor, bytes_)
     page.writes[index] = accessor.new_writes
     if page.reads:
         page.reads[index] = accessor.new_reads
@@ -450,11 +509,14 @@ def _synchronise(accessor: Accessor, page: Page, word: int) -> None:
 def enter_shadow(accessor: Accessor, shadow: Shadow) -> None:
     """The accesses that follow are to this memory."""
     accessor.shadow = shadow
+    _change_viewpoint(accessor)
     accessor.has_result = accessor.has_new_reads = False
     owner = shadow.owner
     is_visit = accessor.kind.agent != Agent.THREAD or owner is not accessor.warp.cta
     if owner and is_visit and shadow.space == Space.SHARED_CTA:
         note_visit(accessor, owner)
+    if accessor.partner:
+        enter_shadow(accessor.partner, shadow)
 
 
 @inlined
@@ -491,50 +553,66 @@ def _record_settled_read(accessor: Accessor, offset: int, size: int) -> None:
 @inlined
 def check_access(accessor: Accessor, offset: int, size: int) -> None:
     """The access must be checked before it changes the memory."""
-    if not is_settled_read(accessor):
+    if is_settled_read(accessor):
+        if not accessor.checker.is_awaited:
+            _record_settled_read(accessor, offset, size)
+    elif size == _CHUNK_BYTES and not offset % _CHUNK_BYTES and not accessor.kind.scope:
+        _check_chunk(accessor, offset >> 2)
+    else:
         _check_words(accessor, offset, size)
-    elif not accessor.checker.is_awaited:
-        _record_settled_read(accessor, offset, size)
 
 
 @native
 def _check_words(accessor: Accessor, offset: int, size: int) -> None:
-    kind = accessor.kind
-    if (offset | size) & 3 or kind.scope:
+    if (offset | size) & 3 or accessor.kind.scope:
         _check_word_by_word(accessor, offset, size)
-        return
-    word = offset >> 2
-    end = word + (size >> 2)
-    while word < end:
-        page = _page_of(accessor, word)
-        if kind.writes:
-            _write_word(accessor, page, word, _WHOLE_WORD)
-        else:
-            _read_word(accessor, page, word, _WHOLE_WORD, _is_recorded(accessor))
-        word += 1
-        if end - word >= _RUN - 1 and accessor.has_result:
-            word = _repeat(accessor, page, word, end)
-        elif (
-            accessor.has_result and page.reads and not page.strong and (kind.writes or _is_recorded(accessor))
-        ):
-            word = _repeat_singly(accessor, page, word, end)
+    elif size > _CHUNK_BYTES:
+        _check_lines(accessor, offset, offset + size)
+    else:
+        for word in range(offset >> 2, offset + size >> 2):
+            _check_whole_word(accessor, _page_of(accessor, word), word)
 
 
 @inlined
-def _repeat_singly(accessor: Accessor, page: Page, word: int, end: int) -> int:
-    """As `_repeat`, for the few words of a vector."""
-    reads = page.reads
-    writes = page.writes
-    assert reads
-    while word < end and word & PAGE_WORDS - 1:
-        index = word & PAGE_WORDS - 1
-        if reads[index] is not accessor.old_reads or _at(writes, index) is not accessor.old_writes:
-            break
-        reads[index] = accessor.new_reads
-        if writes and accessor.kind.writes:
-            writes[index] = accessor.new_writes
-        word += 1
-    return word
+def _check_whole_word(accessor: Accessor, page: Page, word: int) -> None:
+    if accessor.kind.writes:
+        _write_word(accessor, page, word, _WHOLE_WORD)
+    else:
+        _read_word(accessor, page, word, _WHOLE_WORD, _is_recorded(accessor))
+
+
+@inlined
+def _is_uniform_chunk(histories: Pointer[History | None] | None, index: int) -> bool:
+    differences = 0
+    if histories:
+        for word in unrolled(_CHUNK_WORDS):
+            differences |= address_of(histories[index + word]) ^ address_of(histories[index])
+    return not differences
+
+
+@inlined
+def _spread_over_chunk(histories: Pointer[History | None] | None, index: int) -> None:
+    if histories:
+        first = histories[index]
+        for word in unrolled(_CHUNK_WORDS):
+            histories[index + word] = first
+
+
+@native
+def _check_chunk(accessor: Accessor, word: int) -> None:
+    """A weak access to the 16 bytes of a thread's longest vector, which mostly have the same histories."""
+    page = _page_of(accessor, word)
+    index = word & PAGE_WORDS - 1
+    if page.strong or not (_is_uniform_chunk(page.writes, index) and _is_uniform_chunk(page.reads, index)):
+        check_line(accessor, word // _LINE_WORDS, 15 << word % _LINE_WORDS)
+        return
+    _check_whole_word(accessor, page, word)
+    if not accessor.has_result:
+        check_line(accessor, word // _LINE_WORDS, 14 << word % _LINE_WORDS)
+        return
+    _spread_over_chunk(page.reads, index)
+    if accessor.kind.writes:
+        _spread_over_chunk(page.writes, index)
 
 
 @native
@@ -556,42 +634,68 @@ def _check_word_by_word(accessor: Accessor, offset: int, size: int) -> None:
         _synchronise(accessor, _page_of(accessor, offset >> 2), offset >> 2)
 
 
+# Lines.
+
+
+@seldom
+def _check_lines(accessor: Accessor, start: int, end: int) -> None:
+    for line in range(start // LINE_BYTES, (end + LINE_BYTES - 1) // LINE_BYTES):
+        first = max(start - line * LINE_BYTES, 0) // 4
+        last = min(end - line * LINE_BYTES, LINE_BYTES) // 4
+        check_line(accessor, line, (1 << last) - (1 << first))
+
+
 @inlined
-def _run_of(histories: Pointer[History | None] | None, index: int) -> Pointer[int]:
+def _line_of(histories: Pointer[History | None] | None, index: int) -> Pointer[int]:
     return pointer(int, address_of(histories) + 8 * index)
 
 
 @inlined
-def _are_all(
-    histories: Pointer[History | None] | None, index: int, history: History | None, ignored: int
+def _as_the_word_before(histories: Pointer[History | None] | None, index: int) -> int:
+    return repeated_words(_line_of(histories, index)) if histories else WHOLE_WARP
+
+
+@inlined
+def _are_cleared(
+    accessor: Accessor, histories: Pointer[History | None] | None, index: int, words: int
 ) -> bool:
-    return (
-        not histories
-        or words_equal_to(_run_of(histories, index), address_of(history)) | ignored == WHOLE_WARP
-    )
+    while words and is_cleared(accessor, _at(histories, index + lowest_bit(words))):
+        words &= words - 1
+    return not words
 
 
-@seldom
-def _repeat(accessor: Accessor, page: Page, word: int, end: int) -> int:
-    """Give the result of the last word to the runs that follow it with the same histories.
+@native
+def check_line(accessor: Accessor, line: int, words: int) -> None:
+    """A weak access to the words of a mask. Each run of words with the same histories is judged once."""
+    start = line * _LINE_WORDS
+    page = _page_of(accessor, start)
+    index = start & PAGE_WORDS - 1
+    is_writing = accessor.kind.writes
+    is_recorded = is_writing or _is_recorded(accessor)
+    repeats = words & words << 1
+    same_writes = repeats & _as_the_word_before(page.writes, index)
+    if is_writing or not _are_cleared(accessor, page.writes, index, words & ~same_writes):
+        repeats = same_writes
+    repeats &= _as_the_word_before(page.reads, index) & _as_the_word_before(page.strong, index)
+    while words:
+        first = lowest_bit(words)
+        _check_whole_word(accessor, page, start + first)
+        length = 1 + lowest_bit(~(repeats >> first + 1)) if accessor.has_result else 1
+        run = (1 << length) - 1 << first
+        words &= ~run
+        if length > 1:
+            _repeat(accessor, page, index, run, is_recorded)
 
-    Gives the next word.
-    """
-    writes = accessor.kind.writes
-    is_recorded = writes or _is_recorded(accessor)
-    start = word - 1
-    end = min(end, (start | PAGE_WORDS - 1) + 1)
-    done = 1
-    while end - start >= _RUN and not page.strong:
-        index = start & PAGE_WORDS - 1
-        if not _are_all(page.writes, index, accessor.old_writes, done):
-            break
-        if is_recorded and not _are_all(page.reads, index, accessor.old_reads, done):
-            break
-        if writes:
-            fill_words(_run_of(page.writes, index), address_of(accessor.new_writes), WHOLE_WARP)
-        if is_recorded and page.reads:
-            fill_words(_run_of(page.reads, index), address_of(accessor.new_reads), WHOLE_WARP)
-        start += _RUN
-        done = 0
-    return max(start, word)
+
+@inlined
+def _repeat(accessor: Accessor, page: Page, index: int, words: int, is_recorded: bool) -> None:
+    """Give some words of a line the histories that the last word got."""
+    if is_recorded and page.reads:
+        fill_words(_line_of(page.reads, index), address_of(accessor.new_reads), words)
+    if not accessor.kind.writes:
+        return
+    fill_words(_line_of(page.writes, index), address_of(accessor.new_writes), words)
+    if page.strong:
+        fill_words(_line_of(page.strong, index), address_of(accessor.new_strong), words)
+    if page.releases:
+        fill_words(pointer(int, address_of(page.releases) + 8 * index), 0, words)

@@ -217,6 +217,7 @@ class Checker(Struct):
     """The size of the arena that starts the next collection."""
     page_bytes: int
     time: int
+    viewpoints: int
     shadows: List[Shadow]
     is_on: bool
     is_strict: bool
@@ -279,6 +280,13 @@ class Accessor(Struct):
     overwrites_scales: bool
     init_fence: int
     """For the use of an mbarrier: an `InitFence`."""
+
+    partner: Accessor | None
+    """Another warp that reads the same words at the same time, and is checked along with this one."""
+    viewpoint: int
+    """A number that is new for each access, and whenever `known`, `shadow` or the partners change."""
+    cleared: History | None
+    """A history that has nothing to report from this viewpoint."""
 
     # Neighbouring words mostly have the same histories, so the last result is kept.
     has_result: bool

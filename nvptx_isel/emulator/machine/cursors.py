@@ -20,7 +20,16 @@ from ..checks.accesses import AccessKind
 from ..checks.histories import begin_access, begin_joint_access, check_access, enter_shadow, select_lane
 from ..checks.state import Accessor, Shadow
 from ..native import U8, Pointer, Struct, inline, inlined, native, seldom
-from ..native.primitives import address_of, copy_bytes, fill_bytes, is_below, pointer, unsigned_shift
+from ..native.primitives import (
+    address_of,
+    bits_of,
+    copy_bytes,
+    fill_bytes,
+    is_below,
+    pointer,
+    prefetch,
+    unsigned_shift,
+)
 from ..numbers.packing import extended, has_set_bits
 from .code import Address, Extent
 from .faults import (
@@ -332,6 +341,14 @@ def check_race(cursor: Cursor, address: int, size: int, source: int) -> None:
         offset = address - cursor.base
         cursor.accessor.source = source - offset if source else 0
         check_access(cursor.accessor, offset, size)
+
+
+@native
+def prefetch_lanes(cursor: Cursor, place: Address, lanes: int) -> None:
+    """The rows of a large matrix miss the host's caches, and this lets those misses overlap."""
+    bases = cursor.warp.register(place.base).values
+    for lane in bits_of(lanes):
+        prefetch(cursor.data + bases[lane] + place.offset)
 
 
 @native

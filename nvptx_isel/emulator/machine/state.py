@@ -190,6 +190,8 @@ class Warp(Struct):
 
     wgmma_time: int
     """When the last warp of its group came to the current `wgmma`. The reads of all four have that time."""
+    b_checked_at: int
+    """That time, if another warp of the group has entered this one's read of B."""
     wgmmas: int
     wgmmas_run: int
     """How many it has come to, and how many it has done its part of."""

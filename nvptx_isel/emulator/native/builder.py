@@ -77,9 +77,9 @@ class Builder:
         self.emit(f"{name} = {text}")
         return Value(type_, name)
 
-    def slot(self, llvm: str) -> str:
+    def slot(self, llvm: str, alignment: int = 8) -> str:
         name = "%" + self.fresh("slot")
-        self.slots.append(f"{name} = alloca {llvm}, align 8")
+        self.slots.append(f"{name} = alloca {llvm}, align {alignment}")
         return name
 
     def begin(self, label: str) -> None:

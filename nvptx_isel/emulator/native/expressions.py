@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, get_args, get_origin, get_type_hin
 from . import operators, primitives
 from .builder import Builder, Constant, Operand, Place, Tables, Unsupported, Value
 from .functions import NativeFunction
-from .types import BOOL, INT, NONE, STRUCTS, Stored, Type, element_bytes, stored_as, tuple_of
+from .types import BOOL, CACHE_LINE, INT, NONE, STRUCTS, Stored, Type, element_bytes, stored_as, tuple_of
 
 _BUILT_IN: dict[object, Callable[..., Value]] = {
     min: operators.smaller,
@@ -282,7 +282,7 @@ class Expressions:
         if callee is primitives.pointer:
             return builder.as_pointer(second, array)
         if callee is primitives.temporary_array:
-            return Value(array, builder.slot(f"[{second.value * element_bytes(stored)} x i8]"))
+            return Value(array, builder.slot(f"[{second.value * element_bytes(stored)} x i8]", CACHE_LINE))
         if callee is primitives.reference:
             return builder.as_pointer(second, stored.type)
         size = element_bytes(stored._replace(is_inline=stored.type.kind == "struct"))

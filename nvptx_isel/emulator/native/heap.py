@@ -8,9 +8,9 @@ from .exports import entry
 from .functions import inlined, seldom
 from .primitives import address_of, calloc, free, pointer, reference, size_of
 from .structs import Pointer, Struct
+from .types import CACHE_LINE
 
 Value = TypeVar("Value")
-_ALIGNMENT = 64
 
 
 class OutOfBudget(Exception):
@@ -47,11 +47,11 @@ class Heap(Struct):
         budget = self.budget
         if size < 0 or size > budget.limit - budget.used:
             raise OutOfBudget(budget.limit, purpose)
-        start = calloc(size + size_of(Block) + _ALIGNMENT)
+        start = calloc(size + size_of(Block) + CACHE_LINE)
         if not start:
             raise MemoryError()
         budget.used += size
-        address = (start + size_of(Block) + _ALIGNMENT - 1) & -_ALIGNMENT
+        address = (start + size_of(Block) + CACHE_LINE - 1) & -CACHE_LINE
         block = reference(Block, address - size_of(Block))
         block.start = start
         block.size = size

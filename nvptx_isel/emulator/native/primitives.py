@@ -136,6 +136,11 @@ def to_single(value: float) -> Float32:
     """Rounded to nearest."""
 
 
+@primitive("%i = fptosi float %value to i32\n%f = freeze i32 %i\n%r = sext i32 %f to i64\nret i64 %r")
+def single_to_int(value: Float32) -> int:
+    """Toward zero. What does not fit in 32 bits gives any number."""
+
+
 @primitive("%r = call float @llvm.fma.f32(float %a, float %b, float %c)\nret float %r")
 def single_fma(a: Float32, b: Float32, c: Float32) -> Float32:
     """With one rounding."""
@@ -234,6 +239,13 @@ def fill_bytes(target: int, byte: int, size: int) -> None:
     """All with one value."""
 
 
+@primitive(
+    "%p = inttoptr i64 %address to ptr\ncall void @llvm.prefetch.p0(ptr %p, i32 0, i32 3, i32 1)\nret void"
+)
+def prefetch(address: int) -> None:
+    """A hint to the host's cache. Any address is safe."""
+
+
 @primitive("""%a = inttoptr i64 %first to ptr
 %b = inttoptr i64 %second to ptr
 %order = call i32 @memcmp(ptr %a, ptr %b, i64 %size)
@@ -269,6 +281,19 @@ ret void"""
 ret i64 %r""")
 def words_equal_to(words: Pointer[int], value: int) -> int:
     """The mask of those that have a value."""
+
+
+_BEFORE = ", ".join(f"i32 {max(position - 1, 0)}" for position in range(32))
+
+
+@primitive(f"""%all = load <32 x i64>, ptr %words, align 8
+%before = shufflevector <32 x i64> %all, <32 x i64> poison, <32 x i32> <{_BEFORE}>
+%equal = icmp eq <32 x i64> %all, %before
+%low = bitcast <32 x i1> %equal to i32
+%r = zext i32 %low to i64
+ret i64 %r""")
+def repeated_words(words: Pointer[int]) -> int:
+    """The mask of those that equal the one before. The first counts too."""
 
 
 @primitive("%new = load <32 x i64>, ptr %source, align 8\n" + _STORE_NEW)

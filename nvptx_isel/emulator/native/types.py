@@ -5,6 +5,9 @@ from collections.abc import Callable, Mapping
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin
 
+CACHE_LINE = 64
+"""Arrays start on one, so that no vector of the host lies across two."""
+
 Element = TypeVar("Element")
 Inline = Annotated[Element, "inline"]
 """As the element of an array or a list: the struct itself, and not a reference to one."""

@@ -5,12 +5,15 @@ These functions have no loops, and their branches are small, so that LLVM can ru
 
 from enum import IntEnum
 
-from ..native import Struct, entry, inlined
-from ..native.primitives import double_bits, double_of, unsigned_shift
+from ..native import U32, Float32, Struct, entry, inlined
+from ..native.primitives import double_bits, double_of, single_bits, single_of, unsigned_shift
 
 INFINITY = 0x7FF << 52
 QUIET = 1 << 51
 """Of a double."""
+SINGLE_INFINITY = 0xFF << 23
+_SINGLE_NORMAL = 1 << 23
+"""The code of the least normal f32."""
 _FRACTION = (1 << 52) - 1
 RANDOM_BITS = 16
 
@@ -48,15 +51,40 @@ class Format(Struct):
     """Low bits that are ignored. The masks and codes leave them out."""
     lacks_zero: int
 
+    # For `decode_single`.
+    used_bits: U32
+    to_single: U32
+    to_single_sign: U32
+    """Multipliers that move the fraction, and the sign, to where an f32 has them."""
+    rebias: U32
+    subnormal_offset: Float32
+    single_largest: U32
+    nan_bit: U32
+    """Set if the first code after the largest is a NaN."""
+
 
 def _format(exponent: int, fraction: int, specials: str, is_signed: bool = True, unused: int = 0) -> Format:
     """`specials` is `ieee`, `nan` if only the last code is not a number, or `none`."""
     last = (1 << exponent + fraction) - 1
     largest = {"ieee": last - (1 << fraction), "nan": last - 1, "none": last}[specials]
+    bits = is_signed + exponent + fraction + unused
+    lowest = 2 - (1 << exponent - 1) - (not fraction)
+    as_single = {}
+    if bits <= 32:
+        as_single = {
+            "used_bits": last << unused,
+            "to_single": 1 << 23 - fraction - unused,
+            "to_single_sign": is_signed << 32 - bits,
+            "rebias": max(lowest + 126, 0) << 23,
+            "subnormal_offset": 2.0**lowest,
+            "single_largest": largest << 23 - fraction,
+            "nan_bit": (specials == "nan") << 22,
+        }
     return Format(
-        bits=is_signed + exponent + fraction + unused,
+        **as_single,
+        bits=bits,
         fraction=fraction,
-        lowest=2 - (1 << exponent - 1) - (not fraction),
+        lowest=lowest,
         sign=is_signed << exponent + fraction,
         magnitude=last,
         largest=largest,
@@ -108,16 +136,21 @@ def decode(form: Format, code: int) -> float:
 
 
 @inlined
+def decode_single(form: Format, code: int) -> Float32:
+    """An f32 holds every number of a narrower format exactly. This keeps to 32 bits, for wider vectors."""
+    size = (code & form.used_bits) * form.to_single & 0xFFFFFFFF
+    value = single_of(size + form.rebias)
+    if size < _SINGLE_NORMAL:
+        value = single_of(size + form.rebias + _SINGLE_NORMAL) - form.subnormal_offset
+    bits = single_bits(value)
+    if size > form.single_largest:
+        bits = size | SINGLE_INFINITY | form.nan_bit
+    return single_of(bits | code * form.to_single_sign & 1 << 31)
+
+
+@inlined
 def decode_narrow(form: Format, code: int) -> float:
-    code = unsigned_shift(code, form.unused)
-    size = code & form.magnitude
-    exponent = unsigned_shift(size, form.fraction) + form.lacks_zero
-    fraction = (size << 52 - form.fraction) & _FRACTION
-    value = double_of(max(exponent, 1) + form.lowest + 1022 << 52 | fraction)
-    bits = double_bits(value if exponent else value - power_of_two(form.lowest))
-    if size > form.largest:
-        bits = INFINITY | QUIET | fraction if size > form.infinity or size == form.nan else INFINITY
-    return double_of(bits | 1 << 63 if code & form.sign else bits)
+    return decode_single(form, code)
 
 
 @inlined

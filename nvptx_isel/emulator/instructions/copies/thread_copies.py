@@ -8,14 +8,27 @@ from ...machine.cursors import (
     address_in,
     begin_lane,
     check_alignment,
+    check_race,
+    displaced,
+    locate,
     open_for_lanes,
+    prefetch_lanes,
     read_bytes,
     write_bytes,
 )
 from ...machine.faults import lane_fault
 from ...machine.state import Warp
-from ...native import handler
-from ...native.primitives import address_of, bits_of, count_ones, fill_bytes, temporary, temporary_array
+from ...native import handler, inlined
+from ...native.primitives import (
+    address_of,
+    bits_of,
+    copy_bytes,
+    count_ones,
+    fill_bytes,
+    temporary,
+    temporary_array,
+)
+from ...numbers.packing import has_set_bits
 from ..decoding.reader import Decoder, Reader
 from ..decoding.steps import Record
 from ..memory.loads import MOST_BYTES, Transfer, elements, get_elements
@@ -33,29 +46,50 @@ class _Send(Copy):
     values: Transfer
 
 
+@inlined
+def _copy_chunk(reading: Cursor, writing: Cursor, lane: int, source: int, target: int) -> bool:
+    """The commonest copy. Gives False, and copies nothing, if the source has uninitialised bits."""
+    locate(reading, lane, source, CHUNK)
+    if reading.unwritten and has_set_bits(reading.unwritten + source, CHUNK):
+        return False
+    check_race(reading, source, CHUNK, 0)
+    locate(writing, lane, target, CHUNK)
+    check_race(writing, target, CHUNK, reading.data + source)
+    copy_bytes(writing.data + target, reading.data + source, CHUNK)
+    fill_bytes(writing.unwritten + target, 0, CHUNK)
+    return True
+
+
 @handler
 def _run_copy(warp: Warp, op: _ThreadCopy, lanes: int) -> None:
     reading = open_for_lanes(temporary(Cursor), warp, op.source, op.reading, lanes)
     writing = open_for_lanes(temporary(Cursor), warp, op.target, op.writing, lanes)
     data = address_of(temporary_array(int, 2 * CHUNK // 8))
     size = op.size
+    limits = warp.steering(op.limit, lanes)
+    targets = warp.steering(op.target.base, lanes)
+    is_prefetched = False
     for lane in bits_of(lanes):
-        limit = warp.value(op.limit, lane)
-        count = size * (1 - limit) if op.is_limit_a_predicate else limit
+        count = size * (1 - limits[lane]) if op.is_limit_a_predicate else limits[lane]
         if not 0 <= count <= size:
             raise lane_fault(
                 warp, lane, "run-bounds", f"this copies {size} bytes, and is told that its source has {count}"
             )
-        fill_bytes(data, 0, 2 * CHUNK)
-        if count:
-            source = address_in(warp, op.source, lane)
-            check_alignment(warp, lane, Space.GLOBAL, source, size, "")
-            begin_lane(reading, lane)
-            read_bytes(reading, lane, source, count, data, data + CHUNK)
-        target = address_in(warp, op.target, lane)
+        source = displaced(warp, op.source, warp.value(op.source.base, lane)) if count else 0
+        target = displaced(warp, op.target, targets[lane])
+        check_alignment(warp, lane, Space.GLOBAL, source, size, "")
         check_alignment(warp, lane, Space.SHARED_CTA, target, size, "")
+        begin_lane(reading, lane)
         begin_lane(writing, lane)
-        write_bytes(writing, lane, target, size, data, data + CHUNK)
+        if count and not is_prefetched:
+            locate(reading, lane, source, count)
+            prefetch_lanes(reading, op.source, lanes)
+            is_prefetched = True
+        if count != CHUNK or not _copy_chunk(reading, writing, lane, source, target):
+            fill_bytes(data, 0, 2 * CHUNK)
+            read_bytes(reading, lane, source, count, data, data + CHUNK)
+            write_bytes(writing, lane, target, size, data, data + CHUNK)
+    warp.launch.changes += 1
     warp.launch.copied_bytes += size * count_ones(lanes)
     if warp.launch.has_timeline:
         warp.launch.host.mark(warp, "cp.async", "copy", "")

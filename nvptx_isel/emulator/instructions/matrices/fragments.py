@@ -5,43 +5,46 @@ Lane 4g + t has row g of each band of 8 rows, and the t-th of each four runs of 
 
 from typing import Any
 
-from ...base.threads import WARP, WHOLE_WARP
+from ...base.addresses import LOW_WORD
+from ...base.threads import WARP
 from ...machine.chips import generation
 from ...machine.code import Op
 from ...machine.faults import lane_fault
 from ...machine.state import Warp
-from ...native import U8, Pointer, Struct, inlined, native
+from ...native import U32, Pointer, Struct, inlined, native
 from ...native.primitives import (
     address_of,
-    copy_words,
-    pointer,
-    single_of,
+    copy_bytes,
+    double_bits,
+    double_of,
+    fill_bytes,
     temporary_array,
-    unrolled,
     unsigned_shift,
+)
+from ...numbers.aligned_sums import sum_rule
+from ...numbers.factors import (
+    ELEMENT_TYPES,
+    MOST_ROWS,
+    ElementType,
+    Factor,
 )
 from ...numbers.formats import Rounding
 from ...numbers.packing import has_set_bits, low_bits
 from ...numbers.tensor_cores import (
-    ELEMENT_TYPES,
-    ElementType,
-    Factor,
     Method,
     TensorCore,
-    code_of_sum,
     is_zero_group,
     multiply_row,
     order_through_halves,
     place_sparse,
-    single_code,
-    sum_rule,
-    value_of_sum,
+    sum_of_doubles,
 )
 from ..decoding.reader import Reader
 from ..decoding.steps import Operand, Record
 
 INTEGERS = "u8", "s8", "u4", "s4", "b1", "s32"
 _MOST_REGISTERS = 128
+_MOST_DOUBLES = 4
 
 
 class Fragment(Struct):
@@ -110,7 +113,10 @@ def method_fields(reader: Reader, factor: str, k: int, is_by_warp: bool) -> dict
 def tensor_core(warp: Warp) -> TensorCore:
     launch = warp.launch
     if not launch.tensor_core:
-        launch.tensor_core = launch.heap.new(TensorCore, "the tensor cores")
+        core = launch.heap.new(TensorCore, "the tensor cores")
+        core.a = launch.heap.new(Factor, "the tensor cores")
+        core.b = launch.heap.new(Factor, "the tensor cores")
+        launch.tensor_core = core
     assert launch.tensor_core
     return launch.tensor_core
 
@@ -124,7 +130,10 @@ def prepare_core(warp: Warp, op: Product, time: int) -> TensorCore:
     core.kept_bits = op.kept_bits
     core.block = op.block
     core.rounding = op.rounding
-    core.sum_type = op.d_type
+    core.saturates = op.saturates
+    core.c_type = op.c.type
+    core.d_type = op.d_type
+    core.weight = 1.0
     core.a.reset(op.k)
     if not time or core.b.read_at != time:
         core.b.reset(2 * op.k if op.metadata else op.k)
@@ -152,7 +161,10 @@ def load_factor(
                 code = unsigned_shift(register.values[lane], element * bits + shift) & low_bits(
                     source.type.bits
                 )
-                factor.put_code(row, order_through_halves(k) if is_reordered else k, code)
+                if bits == 64:
+                    factor.put_double(row, k, code)
+                else:
+                    factor.put_code(row, order_through_halves(k) if is_reordered else k, code)
     factor.decode_codes(rows, source.type, method == Method.THROUGH_HALVES)
 
 
@@ -189,79 +201,122 @@ def read_metadata(warp: Warp, op: Product, core: TensorCore) -> None:
 
 
 @inlined
-def _place_of_sum(row: int, column: int, bands: int) -> tuple[int, int]:
-    """The lane that has an element of C or D, and which of its elements it is."""
-    return 4 * (row & 7) + (column >> 1 & 3), 2 * ((column >> 3) * bands + (row >> 3)) + (column & 1)
+def _corner(op: Product, tile: int) -> tuple[int, int]:
+    """C and D lie in tiles of 8 x 8, of which each lane has two neighbours.
+
+    This gives a tile's first row and column.
+    """
+    shift = op.m // 16
+    return 8 * (tile & (1 << shift) - 1), 8 * (tile >> shift)
 
 
 @native
-def _read_sums(warp: Warp, op: Product, core: TensorCore, row: int, unwritten: Pointer[U8]) -> None:
+def _read_tiles(warp: Warp, op: Product, pairs: Pointer[int]) -> None:
+    """The codes of C, tile after tile. The two of a lane make one word of 64 bits."""
     c = op.c
-    bands = op.m // 8
-    is_single = c.type.form.bits == 32
-    for block in range(0, op.n if is_single else 0, 8):
-        for odd in unrolled(2):
-            first_lane, element = _place_of_sum(row, block + odd, bands)
-            register = warp.register(c.registers[element])
-            for lane in unrolled(4):
-                core.sums[block + 2 * lane + odd] = single_of(register.values[first_lane + lane])
-                unwritten[block + 2 * lane + odd] = register.unwritten_lanes >> first_lane + lane & 1
-    for column in range(0 if is_single else op.n):
-        lane, element = _place_of_sum(row, column, bands)
-        shift = 16 * (element & 1) if c.bits == 16 else 0
+    for tile in range(op.m * op.n // 64):
+        if c.bits == 16:
+            halves = warp.register(c.registers[tile]).values
+            for lane in range(WARP):
+                pairs[tile * WARP + lane] = halves[lane] & 0xFFFF | halves[lane] >> 16 << 32
+        else:
+            even = warp.register(c.registers[2 * tile]).values
+            odd = warp.register(c.registers[2 * tile + 1]).values
+            for lane in range(WARP):
+                pairs[tile * WARP + lane] = even[lane] & LOW_WORD | odd[lane] << 32
+
+
+@native
+def _write_tiles(warp: Warp, op: Product, pairs: Pointer[int]) -> None:
+    """The reverse, for D."""
+    for tile in range(op.m * op.n // 64):
+        if op.d_type.bits == 16:
+            halves = warp.register(op.results[tile]).values
+            for lane in range(WARP):
+                pair = pairs[tile * WARP + lane]
+                halves[lane] = pair & 0xFFFF | unsigned_shift(pair, 16)
+            continue
+        even = warp.register(op.results[2 * tile]).values
+        for lane in range(WARP):
+            even[lane] = pairs[tile * WARP + lane] & LOW_WORD
+        odd = warp.register(op.results[2 * tile + 1]).values
+        for lane in range(WARP):
+            odd[lane] = unsigned_shift(pairs[tile * WARP + lane], 32)
+
+
+@native
+def _multiply_codes(warp: Warp, op: Product, core: TensorCore, adds_c: bool) -> None:
+    pairs = temporary_array(int, _MOST_REGISTERS * WARP)
+    if adds_c:
+        _read_tiles(warp, op, pairs)
+    else:
+        fill_bytes(address_of(pairs), 0, 4 * op.m * op.n)
+    codes = temporary_array(U32, MOST_ROWS)
+    rows = op.m
+    columns = op.n
+    for row in range(rows):
+        start = address_of(pairs) + 32 * row
+        for column in range(0, columns, 8):
+            copy_bytes(address_of(codes) + 4 * column, start + 4 * rows * column, 32)
+        multiply_row(core, row, 0, codes, columns)
+        for column in range(0, columns, 8):
+            copy_bytes(start + 4 * rows * column, address_of(codes) + 4 * column, 32)
+    _write_tiles(warp, op, pairs)
+
+
+@native
+def _multiply_doubles(warp: Warp, op: Product, core: TensorCore) -> None:
+    codes = temporary_array(int, _MOST_DOUBLES * WARP)
+    for element in range(op.result_count):
+        row, column = _corner(op, element >> 1)
+        c = warp.register(op.c.registers[element]).values
+        for lane in range(WARP):
+            total = sum_of_doubles(
+                core, row + (lane >> 2), column + 2 * (lane & 3) + (element & 1), double_of(c[lane])
+            )
+            codes[element * WARP + lane] = double_bits(total)
+    for place in range(op.result_count * WARP):
+        warp.register(op.results[place // WARP]).values[place % WARP] = codes[place]
+
+
+@native
+def _is_all_written(warp: Warp, op: Product, core: TensorCore, adds_c: bool) -> bool:
+    for index in range(op.c.count if adds_c else 0):
+        if warp.register(op.c.registers[index]).unwritten_lanes:
+            return False
+    if has_set_bits(address_of(core.a.is_unwritten), op.m):
+        return False
+    return not has_set_bits(address_of(core.b.is_unwritten), op.n)
+
+
+@native
+def _find_unwritten(warp: Warp, op: Product, core: TensorCore, adds_c: bool, lanes: Pointer[int]) -> None:
+    """For each result, add the lanes in which anything that goes into it is uninitialised."""
+    c = op.c
+    for element in range(op.m * op.n // WARP):
+        row, column = _corner(op, element >> 1)
         register = warp.register(c.registers[element >> 1 if c.bits == 16 else element])
-        core.sums[column] = value_of_sum(c.type, register.values[lane] >> shift)
-        unwritten[column] = register.unwritten_bits(lane) >> shift & low_bits(c.bits) != 0
-
-
-@inlined
-def _put_singles(core: TensorCore, codes: Pointer[int], row: int, columns: int, bands: int) -> None:
-    for block in range(0, columns, 8):
-        for odd in unrolled(2):
-            first_lane, element = _place_of_sum(row, block + odd, bands)
-            for lane in unrolled(4):
-                codes[element * WARP + first_lane + lane] = single_code(core.sums[block + 2 * lane + odd])
+        mask = low_bits(c.bits) << (16 * (element & 1) if c.bits == 16 else 0)
+        for lane in range(WARP):
+            is_in_a = core.a.is_unwritten[row + (lane >> 2)]
+            is_in_b = core.b.is_unwritten[column + 2 * (lane & 3) + (element & 1)]
+            if is_in_a or is_in_b or (adds_c and register.unwritten_bits(lane) & mask):
+                lanes[element >> 1 if op.d_type.bits == 16 else element] |= 1 << lane
 
 
 @native
 def multiply_into_registers(warp: Warp, op: Product, core: TensorCore, adds_c: bool) -> None:
-    """A and B are in the core. An element of D is uninitialised if anything that goes into it is."""
-    codes = temporary_array(int, _MOST_REGISTERS * WARP)
+    """A and B are in the core."""
     unwritten_lanes = temporary_array(int, _MOST_REGISTERS)
-    unwritten = temporary_array(U8, 2 * _MOST_REGISTERS)
-    for index in range(op.result_count):
-        unwritten_lanes[index] = 0
-    is_half = op.d_type.bits == 16
-    is_single = op.d_type.form.bits == 32
-    bands = op.m // 8
-    is_b_written = not has_set_bits(address_of(core.b.is_unwritten), op.n)
-    for row in range(op.m):
-        if adds_c:
-            _read_sums(warp, op, core, row, unwritten)
-        for column in range(0 if adds_c else op.n):
-            core.sums[column] = 0.0
-            unwritten[column] = 0
-        multiply_row(core, row, 0, op.n)
-        is_written = not core.a.is_unwritten[row] and not has_set_bits(address_of(unwritten), op.n)
-        if is_single and is_written and is_b_written:
-            _put_singles(core, codes, row, op.n, bands)
-            continue
-        for column in range(op.n):
-            lane, element = _place_of_sum(row, column, bands)
-            index = element >> 1 if is_half else element
-            code = (
-                single_code(core.sums[column])
-                if is_single
-                else code_of_sum(op.d_type, core.sums[column], op.saturates)
-            )
-            codes[index * WARP + lane] = (
-                codes[index * WARP + lane] | code << 16 if is_half and column & 1 else code
-            )
-            if unwritten[column] | core.a.is_unwritten[row] | core.b.is_unwritten[column]:
-                unwritten_lanes[index] |= 1 << lane
+    fill_bytes(address_of(unwritten_lanes), 0, 8 * op.result_count)
+    if not _is_all_written(warp, op, core, adds_c):
+        _find_unwritten(warp, op, core, adds_c, unwritten_lanes)
+    if op.method == Method.DOUBLE:
+        _multiply_doubles(warp, op, core)
+    else:
+        _multiply_codes(warp, op, core, adds_c)
     for index in range(op.result_count):
         result = warp.register(op.results[index])
-        copy_words(result.values, pointer(int, address_of(codes) + 8 * WARP * index), WHOLE_WARP)
         result.unwritten_lanes = 0
         if unwritten_lanes[index]:
             result.mark_unwritten(low_bits(max(32, op.d_type.bits)), unwritten_lanes[index])

@@ -4,8 +4,10 @@ from functools import lru_cache
 
 from ...base.faults import Fault
 from ...native import Struct
+from ...numbers.aligned_sums import sum_rule
+from ...numbers.factors import ELEMENT_TYPES, ElementType
 from ...numbers.formats import FORMATS, Format
-from ...numbers.tensor_cores import ELEMENT_TYPES, ElementType, Method, sum_rule
+from ...numbers.tensor_cores import Method
 
 _NARROW = {0: "e4m3", 1: "e5m2", 3: "e2m3", 4: "e3m2", 5: "e2m1"}
 FACTORS = {

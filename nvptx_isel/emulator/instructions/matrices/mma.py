@@ -7,10 +7,11 @@ from ...base.threads import WARP
 from ...machine.faults import lane_fault
 from ...machine.splits import has_gathered_all
 from ...machine.state import Warp
-from ...native import Struct, handler, inlined, native
+from ...native import U32, Struct, handler, inlined, native
 from ...native.primitives import temporary_array
+from ...numbers.factors import ELEMENT_TYPES, PANEL, Factor
 from ...numbers.formats import FORMATS, Format, decode_narrow
-from ...numbers.tensor_cores import ELEMENT_TYPES, Factor, Method, code_of_sum, multiply_row, value_of_sum
+from ...numbers.tensor_cores import Method, multiply_row
 from ..decoding.reader import Decoder, Reader
 from ..decoding.steps import Record
 from .fragments import (
@@ -119,6 +120,7 @@ def _run_quad_pairs(warp: Warp, op: _WarpProduct, lanes: int) -> None:
     codes = temporary_array(int, 8 * WARP)
     unwritten = temporary_array(int, 8 * WARP)
     doubts = temporary_array(int, 8)
+    sums = temporary_array(U32, PANEL)
     for pair in range(4):
         _load_quad_pair(warp, op.a, pair, op.is_a_by_column, core.a)
         _load_quad_pair(warp, op.b, pair, op.is_b_by_row, core.b)
@@ -126,19 +128,17 @@ def _run_quad_pairs(warp: Warp, op: _WarpProduct, lanes: int) -> None:
             for column in range(8):
                 lane, index, shift = _place_in_quad_pair(pair, row, column, op.c.bits)
                 register = warp.register(op.c.registers[index])
-                core.sums[column] = value_of_sum(op.c.type, register.values[lane] >> shift)
+                sums[column] = register.values[lane] >> shift
                 doubts[column] = (
                     register.unwritten_lanes >> lane & 1
                     | core.a.is_unwritten[row]
                     | core.b.is_unwritten[column]
                 )
-            multiply_row(core, row, 0, 8)
+            multiply_row(core, row, 0, sums, 8)
             for column in range(8):
                 lane, index, shift = _place_in_quad_pair(pair, row, column, op.d_type.bits)
                 place = index * WARP + lane
-                codes[place] = code_of_sum(op.d_type, core.sums[column], False) << shift | (
-                    codes[place] if shift else 0
-                )
+                codes[place] = sums[column] << shift | (codes[place] if shift else 0)
                 unwritten[place] = doubts[column] | (unwritten[place] if shift else 0)
     for place in range(op.result_count * WARP):
         warp.register(op.results[place // WARP]).put(

@@ -1,20 +1,36 @@
 """Read a matrix in shared memory through its 64-bit descriptor, as `wgmma` and `tcgen05` do."""
 
-from ...base.addresses import RANK_SHIFT
+from typing import TypeVar
+
+from ...base.addresses import RANK_SHIFT, SHARED_OFFSET
 from ...base.faults import unsupported
 from ...base.swizzles import Atom, swizzled
-from ...machine.cursors import Cursor, check_race, locate
+from ...checks.histories import LINE_BYTES, check_line
+from ...machine.cursors import Cursor, locate
 from ...machine.faults import lane_fault, unsigned
 from ...machine.state import Warp
-from ...native import U16, Struct, inlined, native
-from ...native.primitives import address_of, pointer, unrolled, unsigned_shift
+from ...native import U8, U16, U32, Pointer, Struct, inlined, native
+from ...native.primitives import (
+    address_of,
+    copy_bytes,
+    local_copy,
+    lowest_bit,
+    pointer,
+    size_of,
+    temporary_array,
+    unrolled,
+    unsigned_shift,
+)
+from ...numbers.factors import MOST_ROWS, ElementType, Factor, place_of
 from ...numbers.packing import load_packed
-from ...numbers.tensor_cores import ElementType, Factor
 
+Element = TypeVar("Element", bound=int)
 _SPANS = 0, 128, 128, -1, 64, -1, 32, -1
 """Of the swizzle, by bits 61 to 63. Hopper's codes are the even ones."""
 _ATOMS_OF_32_BYTES = 1
 _CHUNK = 16
+_MOST_CHUNKS = MOST_ROWS // 4 + 1
+"""In one line."""
 
 
 class SharedMatrix(Struct):
@@ -82,39 +98,37 @@ def read_tcgen05_descriptor(
 
 
 @inlined
-def chunk_address(matrix: SharedMatrix, line: int, chunk: int) -> int:
-    """Of 16 bytes. A line is a row, or if the matrix is transposed a value of K."""
+def _line_offset(matrix: SharedMatrix, line: int) -> int:
+    """A line is a row, or if the matrix is transposed a value of K."""
     width = max(matrix.span, _CHUNK)
-    along = chunk * _CHUNK & width - 1
-    across = chunk >> (3 if width == 128 else width >> 5)
-    if not matrix.is_transposed:
-        offset = (line & 7) * width + (line >> 3) * matrix.stride + along + across * matrix.leading
-    elif not matrix.span:
-        offset = chunk * matrix.stride + (line & 7) * _CHUNK + (line >> 3) * matrix.leading
-    else:
-        shift = 2 if matrix.atom == Atom.BYTES_32 else 3
-        offset = (
-            along
-            + across * matrix.leading
-            + (line & (1 << shift) - 1) * width
-            + (line >> shift) * matrix.stride
-        )
-    address = matrix.start + offset
-    if matrix.is_leading_absolute and matrix.start % 128 + chunk * _CHUNK >= 128:
-        address = matrix.leading + offset + matrix.start % 128 - 128
-    return (
-        swizzled(address - matrix.base, matrix.span, matrix.atom) + matrix.base + (matrix.rank << RANK_SHIFT)
-    )
+    if matrix.is_transposed and not matrix.span:
+        return (line & 7) * width + (line >> 3) * matrix.leading
+    shift = 2 if matrix.is_transposed and matrix.atom == Atom.BYTES_32 else 3
+    return (line & (1 << shift) - 1) * width + (line >> shift) * matrix.stride
 
 
 @inlined
-def _read_chunk(cursor: Cursor, lane: int, address: int, factor: Factor) -> tuple[int, bool]:
-    """Its address on the host, and whether any of it is uninitialised."""
-    locate(cursor, lane, address, _CHUNK)
-    factor.chunks[factor.chunk_count] = address
-    factor.chunk_count += 1
-    unwritten = pointer(int, cursor.unwritten + address)
-    return cursor.data + address, unwritten[0] | unwritten[1] != 0
+def _chunk_start(matrix: SharedMatrix, chunk: int) -> int:
+    """The address of some 16 bytes of the first line, before the swizzle."""
+    if matrix.is_transposed and not matrix.span:
+        return matrix.start + chunk * matrix.stride
+    width = max(matrix.span, _CHUNK)
+    offset = (chunk * _CHUNK & width - 1) + (chunk * _CHUNK >> lowest_bit(width)) * matrix.leading
+    if matrix.is_leading_absolute and matrix.start % 128 + chunk * _CHUNK >= 128:
+        return matrix.leading + offset + matrix.start % 128 - 128
+    return matrix.start + offset
+
+
+@inlined
+def _swizzle(matrix: SharedMatrix, address: int) -> int:
+    """An address that is far too large stays out of bounds, and does not reach the next CTA."""
+    moved = swizzled(address - matrix.base, matrix.span, matrix.atom) + matrix.base
+    return min(moved, SHARED_OFFSET & -_CHUNK) + (matrix.rank << RANK_SHIFT)
+
+
+@inlined
+def chunk_address(matrix: SharedMatrix, line: int, chunk: int) -> int:
+    return _swizzle(matrix, _chunk_start(matrix, chunk) + _line_offset(matrix, line))
 
 
 @native
@@ -129,58 +143,108 @@ def read_rows(
     factor: Factor,
     target: int,
 ) -> None:
-    """Put the codes of some rows in a factor, from its row `target` on. Each element takes up some `bits`.
+    """Put the codes of some rows in a factor, from its row `target` on. `check_lines` looks for races.
 
-    Where it takes more than its type has, 16 elements are packed at the start of each 16 bytes.
+    Each element takes up some `bits`. Where that is more than its type has, 16 elements are packed at the
+    start of each 16 bytes.
     """
-    factor.chunk_count = 0
     each = 8 * _CHUNK // bits
-    width = type_.bits
-    if not matrix.is_transposed:
-        for row in range(rows):
-            for chunk in range(factor.k // each):
-                address = chunk_address(matrix, first + row, chunk)
-                data, is_unwritten = _read_chunk(cursor, lane, address, factor)
-                if bits == 16:
-                    for index in unrolled(8):
-                        factor.put_code(target + row, 8 * chunk + index, pointer(U16, data)[index])
-                else:
-                    for index in range(each):
-                        factor.put_code(target + row, chunk * each + index, load_packed(data, index, width))
-                for index in range(each if is_unwritten else 0):
-                    factor.is_unwritten[target + row] |= (
-                        load_packed(cursor.unwritten + address, index, width) != 0
-                    )
-        check_chunks(cursor, lane, factor)
+    first_chunk = first // each if matrix.is_transposed else 0
+    chunks = ((first + rows if matrix.is_transposed else factor.k) + each - 1) // each - first_chunk
+    lines = factor.k if matrix.is_transposed else rows
+    addresses = factor.chunks
+    factor.chunk_count = lines * chunks
+    is_written = _find_chunks(
+        cursor, lane, matrix, 0 if matrix.is_transposed else first, lines, first_chunk, chunks, addresses
+    )
+    is_plain = is_written and type_.bits == bits and not (matrix.is_transposed and (first | rows) % each)
+    if is_plain and bits == 16:
+        _put_chunks(U16, cursor.data, factor, matrix.is_transposed, lines, chunks, target)
         return
-    for k in range(factor.k):
-        for chunk in range(first // each, (first + rows + each - 1) // each):
-            address = chunk_address(matrix, k, chunk)
-            data, is_unwritten = _read_chunk(cursor, lane, address, factor)
-            start = chunk * each - first
-            if bits == 16 and not is_unwritten and not (target + start) & 7 and 0 <= start <= rows - each:
-                panel = pointer(int, address_of(factor.values) + 8 * factor.place(target + start, k))
-                for index in unrolled(8):
-                    panel[index] = pointer(U16, data)[index]
-                continue
-            for index in range(max(0, first - chunk * each), min(each, first + rows - chunk * each)):
-                row = target + chunk * each + index - first
-                factor.put_code(row, k, load_packed(data, index, width))
-                if is_unwritten:
-                    factor.is_unwritten[row] |= load_packed(cursor.unwritten + address, index, width) != 0
-    check_chunks(cursor, lane, factor)
+    if is_plain and bits == 8:
+        _put_chunks(U8, cursor.data, factor, matrix.is_transposed, lines, chunks, target)
+        return
+    for line in range(lines):
+        for chunk in range(chunks):
+            address = addresses[line * chunks + chunk]
+            locate(cursor, lane, address, _CHUNK)
+            for index in range(each):
+                along = (first_chunk + chunk) * each + index
+                row = along - first if matrix.is_transposed else line
+                if not 0 <= row < rows:
+                    continue
+                code = load_packed(cursor.data + address, index, type_.bits)
+                factor.put_code(target + row, line if matrix.is_transposed else along, code)
+                if not is_written:
+                    factor.is_unwritten[target + row] |= (
+                        load_packed(cursor.unwritten + address, index, type_.bits) != 0
+                    )
+
+
+@inlined
+def _find_chunks(
+    cursor: Cursor,
+    lane: int,
+    shared_matrix: SharedMatrix,
+    first_line: int,
+    lines: int,
+    first_chunk: int,
+    chunks: int,
+    addresses: Pointer[int],
+) -> bool:
+    """Fill in their addresses, line by line, and check the bounds. Gives whether all are initialised."""
+    matrix = local_copy(SharedMatrix, shared_matrix)
+    starts = temporary_array(int, _MOST_CHUNKS)
+    for chunk in range(chunks):
+        starts[chunk] = _chunk_start(matrix, first_chunk + chunk)
+    unwritten = 0
+    for line in range(lines):
+        offset = _line_offset(matrix, first_line + line)
+        for chunk in range(chunks):
+            address = _swizzle(matrix, starts[chunk] + offset)
+            addresses[line * chunks + chunk] = address
+            locate(cursor, lane, address, _CHUNK)
+            bits = pointer(int, cursor.unwritten + address)
+            unwritten |= bits[0] | bits[1]
+    return not unwritten
+
+
+@inlined
+def _put_chunks(
+    element: type[Element],
+    data: int,
+    factor: Factor,
+    is_transposed: bool,
+    lines: int,
+    chunks: int,
+    target: int,
+) -> None:
+    """Whole chunks, of elements that fill their bytes."""
+    each = _CHUNK // size_of(element)
+    codes = temporary_array(U32, _CHUNK)
+    for line in range(lines):
+        for chunk in range(chunks):
+            elements = pointer(element, data + factor.chunks[line * chunks + chunk])
+            if is_transposed:
+                for index in range(each):
+                    codes[index] = elements[index]
+                place = place_of(target + each * chunk, line)
+                copy_bytes(address_of(factor.codes()) + 4 * place, address_of(codes), 4 * each)
+            else:
+                for index in unrolled(_CHUNK // size_of(element)):
+                    factor.put_code(target + line, each * chunk + index, elements[index])
 
 
 @native
-def check_chunks(cursor: Cursor, lane: int, factor: Factor) -> None:
-    """For races. Eight that fill a line, in whatever order, are checked at once."""
+def check_lines(cursor: Cursor, lane: int, factor: Factor) -> None:
+    """Check the last read of a factor for races. Chunks that follow each other in one line go together."""
     index = 0
     while index < factor.chunk_count:
         address = factor.chunks[index]
-        covered = 0
-        for other in range(index, min(index + 8, factor.chunk_count)):
-            covered |= (factor.chunks[other] >> 7 == address >> 7) << (factor.chunks[other] >> 4 & 7)
-        count = 8 if covered == 0xFF else 1
-        locate(cursor, lane, address & -count * _CHUNK, count * _CHUNK)
-        check_race(cursor, address & -count * _CHUNK, count * _CHUNK, 0)
-        index += count
+        words = 0
+        while index < factor.chunk_count and factor.chunks[index] // LINE_BYTES == address // LINE_BYTES:
+            words |= 15 << factor.chunks[index] % LINE_BYTES // 4
+            index += 1
+        locate(cursor, lane, address, _CHUNK)
+        if cursor.is_checked:
+            check_line(cursor.accessor, (address - cursor.base) // LINE_BYTES, words)

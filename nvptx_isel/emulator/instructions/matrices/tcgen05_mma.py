@@ -17,27 +17,18 @@ from ...native.primitives import (
     copy_bytes,
     fill_bytes,
     pointer,
-    single_of,
     temporary,
+    temporary_array,
 )
+from ...numbers.factors import MOST_ROWS, Factor
 from ...numbers.formats import decode_narrow, power_of_two
 from ...numbers.packing import has_set_bits, load_packed, low_bits
-from ...numbers.tensor_cores import (
-    MOST_ROWS,
-    Factor,
-    TensorCore,
-    code_of_sum,
-    is_zero_group,
-    multiply_row,
-    place_sparse,
-    single_code,
-    value_of_sum,
-)
+from ...numbers.tensor_cores import TensorCore, is_zero_group, multiply_row, place_sparse
 from ..decoding.reader import Decoder, Reader
 from ..decoding.steps import ZERO, Place
 from .fragments import tensor_core
 from .instruction_descriptors import FACTORS, Plan, read_plan
-from .shared_matrices import SharedMatrix, read_rows, read_tcgen05_descriptor
+from .shared_matrices import SharedMatrix, check_lines, read_rows, read_tcgen05_descriptor
 from .tcgen05_allocation import cta_group
 
 _BLOCKS = {"block16": 16, "block32": 32, "scale_vec::1X": 32, "scale_vec::2X": 32, "scale_vec::4X": 16}
@@ -125,6 +116,7 @@ def _load_b(issue: _Issue) -> None:
             factor,
             half * rows,
         )
+        check_lines(cursor, issue.lane, factor)
     if zero_columns >> 39 & 1:
         _zero_columns(factor, plan, zero_columns)
     factor.decode_codes(plan.n, plan.b_type, False)
@@ -166,6 +158,7 @@ def _load_a(issue: _Issue) -> None:
             read_rows(
                 cursor, issue.lane, matrix, plan.a_type, plan.a_bits, 0, plan.rows, factor, fold * plan.rows
             )
+            check_lines(cursor, issue.lane, factor)
     factor.decode_codes(plan.rows * plan.folds, plan.a_type, False)
     for row in range(plan.rows * plan.folds if plan.is_negated else 0):
         factor.scale(row, 0, plan.k, -1.0)
@@ -297,26 +290,15 @@ def _accumulate_row(issue: _Issue, row: int, cells: int, adds_d: bool) -> None:
     core = issue.core
     width = plan.n // plan.folds
     first = row // plan.rows * width
-    words = pointer(U32, cells)
+    codes = temporary_array(U32, MOST_ROWS)
     unwritten = pointer(U32, unwritten_cells(issue.cta, cells))
-    is_single = plan.d_type.form.bits == 32
-    weight = power_of_two(-issue.op.shift_of_d)
-    if not adds_d:
-        fill_bytes(address_of(core.sums), 0, 8 * width)
+    if adds_d:
+        copy_bytes(address_of(codes), cells, 4 * width)
+    else:
+        fill_bytes(address_of(codes), 0, 4 * width)
         fill_bytes(address_of(unwritten), 0, 4 * width)
-    elif is_single:
-        for column in range(width):
-            core.sums[column] = float(single_of(words[column])) * weight
-    else:
-        for column in range(width):
-            core.sums[column] = value_of_sum(plan.d_type, words[column]) * weight
-    multiply_row(core, row, first, width)
-    if is_single:
-        for column in range(width):
-            words[column] = single_code(core.sums[column])
-    else:
-        for column in range(width):
-            words[column] = code_of_sum(plan.d_type, core.sums[column], plan.saturates)
+    multiply_row(core, row, first, codes, width)
+    copy_bytes(cells, address_of(codes), 4 * width)
     is_row_unwritten = core.a.is_unwritten[row]
     mask = low_bits(plan.d_type.bits)
     for column in range(width):
@@ -376,7 +358,9 @@ def _run_product(warp: Warp, op: _TensorProduct, lanes: int) -> None:
         core.method = plan.method
         core.kept_bits = plan.kept_bits
         core.block = plan.block
-        core.sum_type = plan.d_type
+        core.saturates = plan.saturates
+        core.c_type = core.d_type = plan.d_type
+        core.weight = power_of_two(-op.shift_of_d)
         _load_b(issue)
         for rank in range(issue.first_rank, issue.first_rank + op.ctas):
             issue.cta = warp.cta.cluster.ctas[rank]

@@ -4,6 +4,7 @@ from ...base.addresses import Space
 from ...base.faults import malformed, unsupported
 from ...base.threads import WARPGROUP, WHOLE_WARP
 from ...checks.accesses import AccessKind, Agent, Proxy
+from ...checks.histories import add_partner
 from ...checks.practices import Practice
 from ...checks.state import GroupKind
 from ...checks.threads import commit_group, wait_for_wgmma
@@ -11,11 +12,11 @@ from ...machine.code import Address, Op, Watch
 from ...machine.cursors import Cursor, open_jointly
 from ...machine.faults import lane_fault
 from ...machine.splits import block, has_gathered_all
-from ...machine.state import Warp
+from ...machine.state import Warp, is_same_site
 from ...machine.watching import update_watching
-from ...native import handler, native
-from ...native.primitives import temporary
-from ...numbers.tensor_cores import ELEMENT_TYPES
+from ...native import Inline, handler, native
+from ...native.primitives import address_of, fill_bytes, size_of, temporary, temporary_array
+from ...numbers.factors import ELEMENT_TYPES, Factor
 from ..copies.groups import GroupOp, read_pending
 from ..decoding.reader import Decoder, Reader
 from ..decoding.steps import ZERO, Place
@@ -30,7 +31,7 @@ from .fragments import (
     read_metadata,
 )
 from .mma import sparse_fields
-from .shared_matrices import SharedMatrix, check_chunks, read_matrix_descriptor, read_rows
+from .shared_matrices import SharedMatrix, check_lines, read_matrix_descriptor, read_rows
 
 _SHAPES = {f"m64n{n}k{k}": (n, k) for n in range(8, 257, 8) for k in (8, 16, 32, 64, 256)}
 _FACTORS = "f16", "bf16", "tf32", "e4m3", "e5m2", "u8", "s8", "b1"
@@ -96,6 +97,69 @@ def _watch(warp: Warp, op: _GroupProduct) -> None:
     update_watching(warp)
 
 
+@native
+def _begin_reading(cursor: Cursor, warp: Warp, op: _GroupProduct) -> Cursor:
+    open_jointly(cursor, warp, op.shared, op.reading, WHOLE_WARP)
+    if cursor.accessor.warp:
+        cursor.accessor.access.time = warp.wgmma_time
+    return cursor
+
+
+@native
+def _is_b_of_the_group(warp: Warp, op: _GroupProduct) -> bool:
+    """Whether the other warps of the group have yet to run this very product, and have the same B."""
+    for index in range(1, WARPGROUP):
+        other = warp.cta.warps[warp.index ^ index]
+        if other.wgmmas_run != warp.wgmmas_run - 1 or not is_same_site(other.op.site, op.site):
+            return False
+        if other.register(op.b_descriptor).values[0] != warp.value(op.b_descriptor, 0):
+            return False
+    return True
+
+
+@native
+def _load_b(warp: Warp, op: _GroupProduct, factor: Factor) -> None:
+    """As a rule the first warp of a group reads it for all four, and enters the reads of all."""
+    descriptor = warp.value(op.b_descriptor, 0)
+    is_loaded = factor.read_at != 0 and factor.source == descriptor
+    is_checked = warp.b_checked_at == warp.wgmma_time or not warp.launch.checker.is_on
+    if is_loaded and is_checked:
+        return
+    cursor = _begin_reading(temporary(Cursor), warp, op)
+    if not is_loaded:
+        matrix = read_matrix_descriptor(
+            warp, 0, descriptor & _HOPPER_BITS, op.is_b_transposed, temporary(SharedMatrix)
+        )
+        factor.reset(factor.k)
+        read_rows(cursor, 0, matrix, op.b.type, op.b.bits, 0, op.n, factor, 0)
+        factor.decode_codes(op.n, op.b.type, False)
+        factor.read_at = warp.wgmma_time
+        factor.source = descriptor
+    if is_checked:
+        return
+    others = temporary_array(Inline[Cursor], WARPGROUP)
+    fill_bytes(address_of(others), 0, WARPGROUP * size_of(Cursor))
+    for index in range(1, WARPGROUP if _is_b_of_the_group(warp, op) else 0):
+        other = warp.cta.warps[warp.index ^ index]
+        other.b_checked_at = warp.wgmma_time
+        add_partner(cursor.accessor, _begin_reading(others[index], other, op).accessor)
+    check_lines(cursor, 0, factor)
+
+
+@native
+def _load_a(warp: Warp, op: _GroupProduct, factor: Factor) -> None:
+    if not op.a_descriptor:
+        load_factor(warp, op.a, _WARP_ROWS, factor, op.method, False)
+        return
+    cursor = _begin_reading(temporary(Cursor), warp, op)
+    descriptor = warp.value(op.a_descriptor, 0) & _HOPPER_BITS
+    matrix = read_matrix_descriptor(warp, 0, descriptor, op.is_a_transposed, temporary(SharedMatrix))
+    first = _WARP_ROWS * (warp.index % WARPGROUP)
+    read_rows(cursor, 0, matrix, op.a.type, op.a.bits, first, _WARP_ROWS, factor, 0)
+    check_lines(cursor, 0, factor)
+    factor.decode_codes(_WARP_ROWS, op.a.type, False)
+
+
 @handler
 def _run_product(warp: Warp, op: _GroupProduct, lanes: int) -> None:
     """Each warp has 16 rows of A and of D. It waits until its whole warpgroup has come."""
@@ -105,37 +169,8 @@ def _run_product(warp: Warp, op: _GroupProduct, lanes: int) -> None:
     warp.wgmmas_run += 1
     warp.launch.changes += 1
     core = prepare_core(warp, op, warp.wgmma_time)
-    cursor = open_jointly(temporary(Cursor), warp, op.shared, op.reading, WHOLE_WARP)
-    if cursor.accessor.warp:
-        cursor.accessor.access.time = warp.wgmma_time
-    matrix = read_matrix_descriptor(
-        warp, 0, warp.value(op.b_descriptor, 0) & _HOPPER_BITS, op.is_b_transposed, temporary(SharedMatrix)
-    )
-    if core.b.read_at and core.b.source == warp.value(op.b_descriptor, 0):
-        check_chunks(cursor, 0, core.b)
-    else:
-        read_rows(cursor, 0, matrix, op.b.type, op.b.bits, 0, op.n, core.b, 0)
-        core.b.decode_codes(op.n, op.b.type, False)
-        core.b.read_at = warp.wgmma_time
-        core.b.source = warp.value(op.b_descriptor, 0)
-    if op.a_descriptor:
-        read_matrix_descriptor(
-            warp, 0, warp.value(op.a_descriptor, 0) & _HOPPER_BITS, op.is_a_transposed, matrix
-        )
-        read_rows(
-            cursor,
-            0,
-            matrix,
-            op.a.type,
-            op.a.bits,
-            _WARP_ROWS * (warp.index % WARPGROUP),
-            _WARP_ROWS,
-            core.a,
-            0,
-        )
-        core.a.decode_codes(_WARP_ROWS, op.a.type, False)
-    else:
-        load_factor(warp, op.a, _WARP_ROWS, core.a, op.method, False)
+    _load_b(warp, op, core.b)
+    _load_a(warp, op, core.a)
     for row in range(_WARP_ROWS if op.is_negated else 0):
         core.a.scale(row, 0, op.k, -1.0)
     if op.metadata:

@@ -15,7 +15,7 @@ from ...machine.splits import has_gathered_all
 from ...machine.state import Warp
 from ...native import handler, native
 from ...native.primitives import address_of, lowest_bit, temporary, temporary_array, words_equal_to
-from ...numbers.tensor_cores import ELEMENT_TYPES
+from ...numbers.factors import ELEMENT_TYPES
 from ..decoding.reader import Decoder, Reader
 from ..decoding.steps import constant_operand
 from ..memory.loads import Transfer, get_elements, put_elements
