@@ -7,7 +7,7 @@ A function marked `@native` may use these, and means what it would mean in Pytho
 
 - `int` of 64 bits, which wraps; `bool`; `float`; and `Float32`. A shift takes its count modulo 64.
 - `Struct`s, which are always references; `Pointer`s, whose index is not checked; and `List`s.
-- Tuples, to return several values. A tuple of integers in a module is a table.
+- Tuples, to return several values. A tuple of numbers in a module is a table.
 - `if`, `while`, `assert`, and `for` over `range`, `unrolled`, `bits_of` or a `List`.
 - The globals and the closure of the function, which are constants.
 - `raise`, and calls of ordinary Python functions. These go back to the interpreter, and so are slow. Their

@@ -123,12 +123,13 @@ class Expressions:
             array = self._table(array.value)
         return self.builder.load(self.element(array, index))
 
-    def _table(self, numbers: tuple[int, ...]) -> Value:
+    def _table(self, numbers: tuple[float, ...]) -> Value:
+        stored = stored_as(float if isinstance(numbers[0], float) else int)
         known = self.library.tables.globals
         name = f"@table.{len(known)}"
-        items = ", ".join(self.builder.convert(Constant(number), INT).typed for number in numbers)
-        known.append(f"{name} = private unnamed_addr constant [{len(numbers)} x i64] [{items}]")
-        return Value(Type("pointer", "ptr", stored_as(int)), name)
+        items = ", ".join(self.builder.convert(Constant(number), stored.type).typed for number in numbers)
+        known.append(f"{name} = private unnamed_addr constant [{len(numbers)} x {stored.llvm}] [{items}]")
+        return Value(Type("pointer", "ptr", stored), name)
 
     # Operators.
 

@@ -190,11 +190,6 @@ def cos(value: float) -> float:
     """The C library's."""
 
 
-@primitive(_of_a_double("llvm.exp2.f64"))
-def exp2(value: float) -> float:
-    """The C library's."""
-
-
 @primitive(_of_a_double("llvm.log2.f64"))
 def log2(value: float) -> float:
     """The C library's."""

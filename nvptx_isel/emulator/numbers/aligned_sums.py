@@ -22,6 +22,7 @@ from ..native.primitives import (
     double_of,
     fill_bytes,
     single_bits,
+    single_fma,
     single_of,
     single_to_int,
     temporary_array,
@@ -29,7 +30,7 @@ from ..native.primitives import (
     trunc,
     unrolled,
 )
-from .factors import MOST_ROWS, PANEL, ElementType, Factor, double_power, is_whole_up_to, single_power
+from .factors import MOST_ROWS, PANEL, ElementType, Factor, double_power, single_power, unless_whole
 from .formats import INFINITY, SINGLE_INFINITY, decode_single, nearest, power_of_two
 from .packing import has_set_bits
 
@@ -253,12 +254,12 @@ def _is_nothing_cut(terms: Terms, sums: Pointer[Float32], columns: int) -> bool:
         return False
     if terms.kept_bits < 23 or terms.sum_type.bits != 32 or terms.weight != 1.0:
         return False
-    fractions = temporary_array(U32, PANEL)
-    fill_bytes(address_of(fractions), 0, 4 * PANEL)
+    excess = temporary_array(U32, PANEL)
+    fill_bytes(address_of(excess), 0, 4 * PANEL)
     for panel in range(0, columns, PANEL):
         for index in range(PANEL):
-            fractions[index] |= 0 if is_whole_up_to(sums[panel + index], 2.0**22) else 1
-    return not has_set_bits(address_of(fractions), 4 * PANEL)
+            excess[index] |= unless_whole(sums[panel + index], 2.0**22)
+    return not has_set_bits(address_of(excess), 4 * PANEL)
 
 
 @native
@@ -273,10 +274,10 @@ def _add_plainly(terms: Terms, sums: Pointer[Float32], columns: int) -> None:
             lines[k] = terms.b_places[first + k]
         for panel in range(0, columns, PANEL):
             for index in range(PANEL):
-                total = to_single(0.0)
+                total = sums[panel + index] + 0.0
                 for k in unrolled(GROUP):
-                    total += left[k] * right[lines[k] + panel + index]
-                totals[index] = sums[panel + index] + total
+                    total = single_fma(left[k], right[lines[k] + panel + index], total)
+                totals[index] = total
             copy_bytes(address_of(sums) + 4 * panel, address_of(totals), 4 * PANEL)
 
 

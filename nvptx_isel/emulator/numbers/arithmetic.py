@@ -9,12 +9,15 @@ import sys
 from fractions import Fraction
 
 from ..native import inlined, native
-from ..native.primitives import double_bits, double_of, fma, sqrt
+from ..native.primitives import double_bits, double_of, fma, sqrt, unrolled
 from .formats import INFINITY, QUIET, Format, Rounding, is_nan
 
 INVALID = 0xFFF8 << 48
 """The NaN of an invalid operation on doubles."""
 _LARGEST = sys.float_info.max
+_ROUNDER = 1.5 * 2.0**52
+"""A sum with it is rounded to a whole number, which is in its low bits."""
+_EXP2_SERIES = tuple(math.log(2) ** power / math.factorial(power) for power in range(13, -1, -1))
 
 
 @inlined
@@ -81,6 +84,21 @@ def double_result(value: float, a: int, b: int, c: int) -> int:
     code = c if c & (1 << 63) - 1 > INFINITY else INVALID
     code = b if b & (1 << 63) - 1 > INFINITY else code
     return (a if a & (1 << 63) - 1 > INFINITY else code) | QUIET
+
+
+@inlined
+def narrow_exp2(x: float) -> float:
+    """As near as the C library's, wherever an f32 can tell.
+
+    It has no branches, and is the same on all hosts.
+    """
+    clamped = min(max(x, -200.0), 200.0)
+    whole = clamped + _ROUNDER
+    fraction = clamped - (whole - _ROUNDER)
+    series = 0.0
+    for index in unrolled(len(_EXP2_SERIES)):
+        series = series * fraction + _EXP2_SERIES[index]
+    return series * double_of(double_bits(whole) + 1023 << 52)
 
 
 @inlined

@@ -14,7 +14,7 @@ from ..native.primitives import (
     to_single,
 )
 from .formats import FORMATS, INFINITY, SINGLE_INFINITY, Format, decode_single, power_of_two
-from .packing import extended, low_bits
+from .packing import extended, has_set_bits, low_bits
 
 MOST_ROWS = 256
 MOST_K = 256
@@ -27,8 +27,6 @@ _ELEMENTS = (ZERO_K + 1) * PITCH
 _MOST_CHUNKS = MOST_ROWS * MOST_K // 2
 _MODERATE = 2.0**48
 _SMALL = 256.0
-_IMMODERATE = 1
-_NOT_SMALL = 2
 _INTEGER_BITS = {"b1": 1, "u4": 4, "s4": 4, "u8": 8, "s8": 8, "s1z4m11": 16, "s32": 32}
 
 
@@ -62,9 +60,10 @@ def double_power(value: float) -> float:
 
 
 @inlined
-def is_whole_up_to(value: Float32, limit: Float32) -> bool:
-    """The limit is at most 2^22, so adding 2^23 rounds a size to a whole number."""
-    return min(abs(value), limit) + 2.0**23 - 2.0**23 == abs(value)
+def unless_whole(value: Float32, limit: Float32) -> int:
+    """Some bits, unless the size of a value is a whole number up to a limit of at most 2^22."""
+    rounded = min(abs(value), limit) + 2.0**23 - 2.0**23
+    return single_bits(rounded - abs(value))
 
 
 @inlined
@@ -78,6 +77,11 @@ def value_of_integer(type_: ElementType, code: int) -> float:
 def place_of(row: int, k: int) -> int:
     """The index of an element in the arrays of a `Factor`."""
     return k * PITCH + row
+
+
+@inlined
+def _is_immoderate(power: float) -> bool:
+    return (power > _MODERATE) | (0.0 < power < 1 / _MODERATE)
 
 
 class Factor(Struct):
@@ -149,8 +153,10 @@ class Factor(Struct):
         rows = self.rows
         for k in range(self.k if rows % PANEL else 0):
             fill_bytes(address_of(self.singles) + 4 * place_of(rows, k), 0, 4 * PANEL // 2)
-        flags = temporary_array(U32, PANEL)
-        fill_bytes(address_of(flags), 0, 4 * PANEL)
+        immoderate = temporary_array(U32, PANEL)
+        excess = temporary_array(U32, PANEL)
+        fill_bytes(address_of(immoderate), 0, 4 * PANEL)
+        fill_bytes(address_of(excess), 0, 4 * PANEL)
         for k in range(self.k):
             for panel in range(0, rows, PANEL):
                 for index in range(PANEL):
@@ -159,13 +165,10 @@ class Factor(Struct):
                     power = max(single_power(value), least) if value != 0.0 else 0.0
                     self.singles[place] = value
                     self.single_powers[place] = min(power, 2.0**127)
-                    flags[index] |= _IMMODERATE if (power > _MODERATE) | (0.0 < power < 1 / _MODERATE) else 0
-                    flags[index] |= 0 if is_whole_up_to(value, _SMALL) else _NOT_SMALL
-        found = 0
-        for index in range(PANEL):
-            found |= flags[index]
-        self.is_moderate = not found & _IMMODERATE
-        self.is_small_and_whole = not found & _NOT_SMALL
+                    immoderate[index] |= _is_immoderate(power)
+                    excess[index] |= unless_whole(value, _SMALL)
+        self.is_moderate = not has_set_bits(address_of(immoderate), 4 * PANEL)
+        self.is_small_and_whole = not has_set_bits(address_of(excess), 4 * PANEL)
 
     @native
     def widen(self) -> None:
@@ -194,6 +197,4 @@ class Factor(Struct):
             self.double_powers[place] *= power
             self.singles[place] = to_single(self.doubles[place])
             self.single_powers[place] = to_single(self.double_powers[place])
-            self.is_moderate &= (
-                self.double_powers[place] == 0.0 or 1 / _MODERATE <= self.double_powers[place] <= _MODERATE
-            )
+            self.is_moderate &= not _is_immoderate(self.double_powers[place])

@@ -9,7 +9,6 @@ from ..native.primitives import (
     pointer,
     single_of,
     temporary_array,
-    unrolled,
 )
 from .aligned_sums import GROUP, Terms, add_terms
 from .arithmetic import double_fma, odd_sum
@@ -66,13 +65,16 @@ def _add_aligned(core: TensorCore, row: int, column: int, sums: Pointer[Float32]
     terms.kept_bits = core.kept_bits
     terms.sum_type = core.d_type
     terms.weight = core.weight
-    for k in range(core.block, GROUP):
-        terms.a_places[k] = terms.b_places[k] = place_of(0, ZERO_K)
     for first in range(0, core.a.k, core.block):
-        for group in range(0, core.block, 4):
-            for k in unrolled(4):
-                terms.a_places[group + k] = place_of(row, first + group + k)
-                terms.b_places[group + k] = place_of(column, _k_in_b(core, row, first + group + k))
+        for group in range(0, core.block, GROUP):
+            for index in range(GROUP):
+                terms.a_places[group + index] = place_of(row, first + group + index)
+            for index in range(GROUP):
+                terms.b_places[group + index] = place_of(column, first + group + index)
+        for k in range(core.block if core.is_sparse else 0):
+            terms.b_places[k] = place_of(column, _k_in_b(core, row, first + k))
+        for k in range(core.block, GROUP):
+            terms.a_places[k] = terms.b_places[k] = place_of(0, ZERO_K)
         add_terms(terms, sums, columns)
         terms.weight = 1.0
 

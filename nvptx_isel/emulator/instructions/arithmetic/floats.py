@@ -9,7 +9,6 @@ from ...native.primitives import (
     copysign,
     cos,
     double_of,
-    exp2,
     log2,
     sin,
     single_bits,
@@ -25,6 +24,7 @@ from ...numbers.arithmetic import (
     double_root,
     double_sum,
     extreme,
+    narrow_exp2,
     odd_sum,
 )
 from ...numbers.formats import (
@@ -172,14 +172,17 @@ _ON_SINGLES = {
 }
 
 
+@lanewise(is_hot=True)
+def _exponential(op: FloatOp, a: int, b: int, c: int) -> int:
+    return _rounded(op, narrow_exp2(_operand(op, op.form, a)))
+
+
 @lanewise()
 def _narrow_function(op: FloatOp, a: int, b: int, c: int) -> int:
     """A double is precise enough that a quotient or a root needs only one more rounding."""
     x = _operand(op, op.form, a)
     function = op.function
-    if function == Function.EX2:
-        value = exp2(x)
-    elif function in (Function.DIV, Function.QUICK_DIV):
+    if function in (Function.DIV, Function.QUICK_DIV):
         y = _operand(op, op.form, b)
         value = (
             x * copysign(0.0, y) if function == Function.QUICK_DIV and 2.0**126 < abs(y) < 2.0**128 else x / y
@@ -312,6 +315,8 @@ def _calculate(reader: Reader, function: Function, type_: str, count: int) -> No
         )
     elif scalar(type_) == "f32" and function in _ON_SINGLES and not any(modifiers.values()):
         _emit(reader, _ON_SINGLES[function], type_, count)
+    elif function == Function.EX2:
+        _emit(reader, _exponential, type_, count, **modifiers)
     elif type_ == "f64":
         _emit(reader, _double_function, type_, count, function=function, **modifiers)
     else:

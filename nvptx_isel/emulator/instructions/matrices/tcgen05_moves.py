@@ -10,7 +10,7 @@ from ...checks.accesses import AccessKind, Agent, Proxy
 from ...checks.practices import Practice
 from ...checks.state import Accessor
 from ...checks.threads import complete
-from ...machine.code import Address, Op, Watch
+from ...machine.code import Address, Op, Register, Watch
 from ...machine.cursors import Cursor, address_in, open_jointly, read_bytes
 from ...machine.faults import lane_fault
 from ...machine.splits import has_gathered, has_gathered_all
@@ -18,8 +18,16 @@ from ...machine.state import TENSOR_LANES, Warp
 from ...machine.tensor_memory import access_cells, begin_tensor_access, first_of_group, unwritten_cells
 from ...machine.watching import update_watching
 from ...native import U32, Pointer, handler, inlined, native
-from ...native.primitives import address_of, bits_of, copy_bytes, pointer, temporary, temporary_array
-from ...numbers.packing import widen_chunk
+from ...native.primitives import (
+    address_of,
+    bits_of,
+    copy_bytes,
+    fill_bytes,
+    pointer,
+    temporary,
+    temporary_array,
+)
+from ...numbers.packing import has_set_bits, widen_chunk
 from ..decoding.reader import Decoder, Reader
 from ..decoding.steps import NOWHERE, ZERO, Place
 from ..memory.reductions import Reduction, reduced, reduction_of
@@ -155,21 +163,54 @@ def _put_word(cells: int, column: int, is_packed: bool, value: int) -> None:
         words[column] = value
 
 
+@inlined
+def _is_plain(op: _TensorTransfer) -> bool:
+    """Whether each thread has a row, and each of its registers a column."""
+    return op.shape <= _Shape.BY_16X32X2 and not op.is_packed
+
+
+@native
+def _are_rows_written(warp: Warp, op: _TensorTransfer, rows: Pointer[int]) -> bool:
+    has_unwritten = False
+    for lane in range(WARP):
+        has_unwritten |= has_set_bits(unwritten_cells(warp.cta, rows[lane]), 4 * op.count)
+    return not has_unwritten
+
+
+@native
+def _load_rows(warp: Warp, op: _TensorTransfer, rows: Pointer[int]) -> None:
+    """Row by row, since the rows of tensor memory all fall in the same few sets of the host's cache."""
+    count = op.count
+    registers = temporary_array(Register, _MOST_REGISTERS)
+    for index in range(count):
+        registers[index] = warp.register(op.results[index])
+        registers[index].unwritten_lanes = 0
+    for lane in range(WARP):
+        cells = pointer(U32, rows[lane])
+        for index in range(count):
+            registers[index].values[lane] = cells[index]
+
+
+@native
+def _load_cells(warp: Warp, op: _TensorTransfer, rows: Pointer[int]) -> None:
+    for lane in range(WARP):
+        for index in range(op.count):
+            row, column = _cell_of(op.shape, lane, index)
+            value = _word(rows[row], column, op.is_packed)
+            unwritten = _word(unwritten_cells(warp.cta, rows[row]), column, op.is_packed)
+            warp.register(op.results[index]).put(lane, value, unwritten)
+
+
 @handler
 def _run_load(warp: Warp, op: _TensorTransfer, lanes: int) -> None:
     if not has_gathered_all(warp, op, lanes):
         return
     rows = temporary_array(int, WARP)
     _find_rows(warp, op, rows)
-    for index in range(op.count):
-        result = warp.register(op.results[index])
-        for lane in range(WARP):
-            row, column = _cell_of(op.shape, lane, index)
-            result.put(
-                lane,
-                _word(rows[row], column, op.is_packed),
-                _word(unwritten_cells(warp.cta, rows[row]), column, op.is_packed),
-            )
+    if _is_plain(op) and _are_rows_written(warp, op, rows):
+        _load_rows(warp, op, rows)
+    else:
+        _load_cells(warp, op, rows)
     if op.reduction:
         _reduce_registers(warp, op, op.reduction)
     warp.last_load = warp.launch.checker.time
@@ -190,15 +231,34 @@ def _reduce_registers(warp: Warp, op: _TensorTransfer, reduction: Reduction) -> 
         warp.register(op.result).put(lane, total, 0xFFFFFFFF if unwritten else 0)
 
 
+@native
+def _store_rows(warp: Warp, op: _TensorTransfer, rows: Pointer[int]) -> bool:
+    """Gives False, and stores nothing, if any register has uninitialised bits."""
+    count = op.count
+    registers = temporary_array(Register, _MOST_REGISTERS)
+    for index in range(count):
+        registers[index] = warp.register(op.sources[index])
+        if registers[index].unwritten_lanes:
+            return False
+    for lane in range(WARP):
+        cells = pointer(U32, rows[lane])
+        for index in range(count):
+            cells[index] = registers[index].values[lane]
+        fill_bytes(unwritten_cells(warp.cta, rows[lane]), 0, 4 * count)
+    return True
+
+
 @handler
 def _run_store(warp: Warp, op: _TensorTransfer, lanes: int) -> None:
     if not has_gathered_all(warp, op, lanes):
         return
     rows = temporary_array(int, WARP)
     _find_rows(warp, op, rows)
-    for index in range(op.count):
-        source = warp.register(op.sources[index])
-        for lane in range(WARP):
+    if _is_plain(op) and _store_rows(warp, op, rows):
+        return
+    for lane in range(WARP):
+        for index in range(op.count):
+            source = warp.register(op.sources[index])
             row, column = _cell_of(op.shape, lane, index)
             _put_word(rows[row], column, op.is_packed, source.values[lane])
             _put_word(unwritten_cells(warp.cta, rows[row]), column, op.is_packed, source.unwritten_bits(lane))
