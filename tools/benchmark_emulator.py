@@ -23,7 +23,8 @@ LAUNCHES = {
 }
 _AGAINST_THE_BASE = {
     "Attention of 1,024 x 8 heads on sm_100a": ("sm_100a", "attention"),
-    "Product of 2048^3 float16": ("sm_90a", "product", 2048, True),
+    "Product of 2048^3 float16": ("sm_90a", "product", 2048),
+    "That product on normal inputs": ("sm_90a", "product", 2048, True),
     "The first launch of a small kernel": ("sm_90a", "first_launch"),
 }
 
