@@ -21,6 +21,7 @@ from ..native.primitives import (
     double_bits,
     double_of,
     fill_bytes,
+    local_copy,
     single_bits,
     single_fma,
     single_of,
@@ -30,13 +31,14 @@ from ..native.primitives import (
     trunc,
     unrolled,
 )
-from .factors import MOST_ROWS, PANEL, ElementType, Factor, double_power, single_power, unless_whole
-from .formats import INFINITY, SINGLE_INFINITY, decode_single, nearest, power_of_two
+from .factors import PANEL, ElementType, Factor, double_power, single_power, unless_whole
+from .formats import INFINITY, SINGLE_INFINITY, Format, decode_single, nearest, power_of_two
 from .packing import has_set_bits
 
 GROUP = 8
 """Terms that are added in one pass over a row."""
 LONGEST_BLOCK = 32
+MOST_SUMS = 256
 
 
 class SumRule(NamedTuple):
@@ -62,15 +64,18 @@ def sum_rule(generation: int, bits: int) -> SumRule:
 
 
 class Terms(Struct):
-    """One block of K, for a row of A and some rows of B."""
+    """One block of K, for some rows of A and some of B."""
 
     a: Factor
     b: Factor
+    rows: int
+    pitch: int
+    """From one row of sums to the next: a whole number of panels. There are at most `MOST_SUMS` in all."""
     count: int
     """A multiple of `GROUP`."""
     a_places: Pointer[int] = inline(LONGEST_BLOCK)
     b_places: Pointer[int] = inline(LONGEST_BLOCK)
-    """For each term: its element of A, and that of the first row of B."""
+    """For each term: its elements in the first rows of A and of B."""
     kept_bits: int
     sum_type: ElementType
     weight: float
@@ -148,69 +153,75 @@ def _moderate_result(total: float, unit: Float32) -> Float32:
     return to_single(total) * unit
 
 
-def _block_sum(host: _Precision) -> Callable[[Terms, Pointer[float], int], None]:
+def _block_sum(host: _Precision) -> Callable[[Terms, Pointer[float]], None]:
     @native
-    def add_block(terms: Terms, sums: Pointer[Float32], columns: int) -> None:
-        """Steps 1 to 3. It changes `sums` up to a whole number of panels."""
+    def add_block(terms: Terms, sums: Pointer[Float32]) -> None:
+        """Steps 1 to 3. Each inner loop is over one panel, which LLVM turns into vectors."""
         form = terms.sum_type.form
+        pitch = terms.pitch
+        size = terms.rows * pitch
         least = host.of_double(power_of_two(form.lowest))
         weight = host.of_double(terms.weight)
-        steps = host.of_double(power_of_two(terms.kept_bits - 1))
-        tops = temporary_array(host.real, MOST_ROWS)
-        partials = temporary_array(host.whole, LONGEST_BLOCK // GROUP * MOST_ROWS)
+        half_steps = host.of_double(power_of_two(terms.kept_bits - 1))
+        tops = temporary_array(host.real, MOST_SUMS)
+        partials = temporary_array(host.whole, LONGEST_BLOCK // GROUP * MOST_SUMS)
         left = temporary_array(host.real, GROUP)
-        lines = temporary_array(int, GROUP)
 
         # Find 2^E.
-        for panel in range(0, columns, PANEL):
+        for panel in range(0, size, PANEL):
             for index in range(PANEL):
                 c = sums[panel + index] * weight
                 tops[panel + index] = host.tiny if c == 0.0 else min(max(host.power(c), least), 2.0**127)
         right = host.powers(terms.b)
         for first in range(0, terms.count, GROUP):
-            for k in unrolled(GROUP):
-                left[k] = host.powers(terms.a)[terms.a_places[first + k]]
-                lines[k] = terms.b_places[first + k]
-            for panel in range(0, columns, PANEL):
-                for index in range(PANEL):
-                    top = tops[panel + index]
-                    for k in unrolled(GROUP):
-                        top = max(top, left[k] * right[lines[k] + panel + index])
-                    tops[panel + index] = top
+            for row in range(terms.rows):
+                for k in unrolled(GROUP):
+                    left[k] = host.powers(terms.a)[terms.a_places[first + k] + row]
+                for panel in range(0, pitch, PANEL):
+                    for index in range(PANEL):
+                        place = row * pitch + panel + index
+                        top = tops[place]
+                        for k in unrolled(GROUP):
+                            top = max(top, left[k] * right[terms.b_places[first + k] + panel + index])
+                        tops[place] = top
 
         # Cut the terms, in units of 2^(E - F).
         right = host.values(terms.b)
         for first in range(0, terms.count, GROUP):
-            for k in unrolled(GROUP):
-                left[k] = host.values(terms.a)[terms.a_places[first + k]] * steps
-                lines[k] = terms.b_places[first + k]
-            for panel in range(0, columns, PANEL):
-                for index in range(PANEL):
-                    scale = host.inverse(tops[panel + index])
-                    partial = host.cut(host.of_double(0.0))
-                    for k in unrolled(GROUP):
-                        partial += host.cut(left[k] * right[lines[k] + panel + index] * scale)
-                    partials[first // GROUP * MOST_ROWS + panel + index] = partial
+            for row in range(terms.rows):
+                for k in unrolled(GROUP):
+                    left[k] = host.values(terms.a)[terms.a_places[first + k] + row] * half_steps
+                for panel in range(0, pitch, PANEL):
+                    for index in range(PANEL):
+                        place = row * pitch + panel + index
+                        scale = host.inverse(tops[place])
+                        partial = host.cut(host.of_double(0.0))
+                        for k in unrolled(GROUP):
+                            term = left[k] * right[terms.b_places[first + k] + panel + index]
+                            partial += host.cut(term * scale)
+                        partials[first // GROUP * MOST_SUMS + place] = partial
 
         # Add them to C.
-        totals = temporary_array(float, MOST_ROWS)
-        for panel in range(0, columns, PANEL):
+        totals = temporary_array(float, MOST_SUMS)
+        for panel in range(0, size, PANEL):
             for index in range(PANEL):
-                c = sums[panel + index] * weight * host.inverse(tops[panel + index]) * steps
+                c = sums[panel + index] * weight * host.inverse(tops[panel + index]) * half_steps
                 totals[panel + index] = trunc(c) + partials[panel + index]
         for group in range(1, terms.count // GROUP):
-            for panel in range(0, columns, PANEL):
+            for panel in range(0, size, PANEL):
                 for index in range(PANEL):
-                    totals[panel + index] += partials[group * MOST_ROWS + panel + index]
+                    totals[panel + index] += partials[group * MOST_SUMS + panel + index]
         step = power_of_two(-terms.kept_bits)
+        if form.bits == 16:
+            half = local_copy(Format, form)
+            for place in range(size):
+                sums[place] = decode_single(half, nearest(half, totals[place] * step * tops[place]))
+            return
         mask = -1 << 52 - min(terms.kept_bits, 23)
-        for panel in range(0, columns if form.bits == 32 else 0, PANEL):
+        for panel in range(0, size, PANEL):
             for index in range(PANEL):
                 total = double_of(double_bits(totals[panel + index]) & mask) * step
                 sums[panel + index] = host.result(total, tops[panel + index])
-        for column in range(0 if form.bits == 32 else columns):
-            code = nearest(form, totals[column] * step * tops[column])
-            sums[column] = decode_single(form, code)
 
     return add_block
 
@@ -248,7 +259,7 @@ _add_in_singles = _block_sum(
 
 
 @inlined
-def _is_nothing_cut(terms: Terms, sums: Pointer[Float32], columns: int) -> bool:
+def _is_nothing_cut(terms: Terms, sums: Pointer[Float32]) -> bool:
     """Whether all are whole numbers, whose sums stay under 2^23. The inputs of tests often are."""
     if not (terms.a.is_small_and_whole and terms.b.is_small_and_whole):
         return False
@@ -256,38 +267,41 @@ def _is_nothing_cut(terms: Terms, sums: Pointer[Float32], columns: int) -> bool:
         return False
     excess = temporary_array(U32, PANEL)
     fill_bytes(address_of(excess), 0, 4 * PANEL)
-    for panel in range(0, columns, PANEL):
+    for panel in range(0, terms.rows * terms.pitch, PANEL):
         for index in range(PANEL):
             excess[index] |= unless_whole(sums[panel + index], 2.0**22)
     return not has_set_bits(address_of(excess), 4 * PANEL)
 
 
 @native
-def _add_plainly(terms: Terms, sums: Pointer[Float32], columns: int) -> None:
+def _add_plainly(terms: Terms, sums: Pointer[Float32]) -> None:
+    pitch = terms.pitch
     left = temporary_array(Float32, GROUP)
-    lines = temporary_array(int, GROUP)
-    totals = temporary_array(Float32, PANEL)
+    totals = temporary_array(Float32, MOST_SUMS)
+    for panel in range(0, terms.rows * pitch, PANEL):
+        for index in range(PANEL):
+            totals[panel + index] = sums[panel + index] + 0.0
     right = terms.b.singles
     for first in range(0, terms.count, GROUP):
-        for k in unrolled(GROUP):
-            left[k] = terms.a.singles[terms.a_places[first + k]]
-            lines[k] = terms.b_places[first + k]
-        for panel in range(0, columns, PANEL):
-            for index in range(PANEL):
-                total = sums[panel + index] + 0.0
-                for k in unrolled(GROUP):
-                    total = single_fma(left[k], right[lines[k] + panel + index], total)
-                totals[index] = total
-            copy_bytes(address_of(sums) + 4 * panel, address_of(totals), 4 * PANEL)
+        for row in range(terms.rows):
+            for k in unrolled(GROUP):
+                left[k] = terms.a.singles[terms.a_places[first + k] + row]
+            for panel in range(0, pitch, PANEL):
+                for index in range(PANEL):
+                    total = totals[row * pitch + panel + index]
+                    for k in unrolled(GROUP):
+                        total = single_fma(left[k], right[terms.b_places[first + k] + panel + index], total)
+                    totals[row * pitch + panel + index] = total
+    copy_bytes(address_of(sums), address_of(totals), 4 * terms.rows * pitch)
 
 
 @inlined
-def add_terms(terms: Terms, sums: Pointer[Float32], columns: int) -> None:
-    if _is_nothing_cut(terms, sums, columns):
-        _add_plainly(terms, sums, columns)
+def add_terms(terms: Terms, sums: Pointer[Float32]) -> None:
+    if _is_nothing_cut(terms, sums):
+        _add_plainly(terms, sums)
     elif terms.a.is_moderate and terms.b.is_moderate and terms.weight == 1.0:
-        _add_in_singles(terms, sums, columns)
+        _add_in_singles(terms, sums)
     else:
         terms.a.widen()
         terms.b.widen()
-        _add_in_doubles(terms, sums, columns)
+        _add_in_doubles(terms, sums)

@@ -3,6 +3,7 @@
 from ..native import U8, U32, Float32, Pointer, Struct, inline, inlined, native
 from ..native.primitives import (
     address_of,
+    copy_bytes,
     double_bits,
     double_of,
     fill_bytes,
@@ -130,6 +131,10 @@ class Factor(Struct):
     @inlined
     def put_code(self, row: int, k: int, code: int) -> None:
         self.codes()[place_of(row, k)] = code
+
+    @inlined
+    def put_codes(self, first_row: int, k: int, codes: Pointer[U32], rows: int) -> None:
+        copy_bytes(address_of(self.singles) + 4 * place_of(first_row, k), address_of(codes), 4 * rows)
 
     @inlined
     def put_double(self, row: int, k: int, code: int) -> None:

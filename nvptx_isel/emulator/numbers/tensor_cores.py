@@ -1,19 +1,22 @@
-"""What a tensor core computes for one row of D, with a dense or a sparse A."""
+"""What a tensor core computes for some rows of D, with a dense or a sparse A."""
 
 from enum import IntEnum
 
 from ..native import U8, U32, Float32, Pointer, Struct, inline, inlined, native
 from ..native.primitives import (
     address_of,
+    bit_length,
     fill_bytes,
+    local_copy,
     pointer,
+    single_bits,
     single_of,
     temporary_array,
 )
-from .aligned_sums import GROUP, Terms, add_terms
+from .aligned_sums import GROUP, MOST_SUMS, Terms, add_terms
 from .arithmetic import double_fma, odd_sum
 from .factors import MOST_K, MOST_ROWS, PANEL, ZERO_K, ElementType, Factor, place_of, value_of_integer
-from .formats import Rounding, decode_single, nearest
+from .formats import Format, Rounding, decode_single, nearest
 
 MOST_A_ROWS = 128
 _SINGLE_NAN = 0x7FFFFFFF
@@ -56,8 +59,22 @@ def _k_in_b(core: TensorCore, row: int, k: int) -> int:
     return core.positions[row * MOST_K + k] if core.is_sparse else k
 
 
+@inlined
+def pitch_of(columns: int) -> int:
+    """From one row of the codes of `multiply_rows` to the next."""
+    return columns + PANEL - 1 & -PANEL
+
+
+@inlined
+def rows_at_once(core: TensorCore, columns: int) -> int:
+    """A power of two, up to 8."""
+    if core.is_sparse:
+        return 1
+    return min(8, MOST_SUMS >> bit_length(pitch_of(columns) - 1))
+
+
 @native
-def _add_aligned(core: TensorCore, row: int, column: int, sums: Pointer[Float32], columns: int) -> None:
+def _add_aligned(core: TensorCore, row: int, column: int, sums: Pointer[Float32]) -> None:
     terms = core.terms
     terms.a = core.a
     terms.b = core.b
@@ -75,20 +92,21 @@ def _add_aligned(core: TensorCore, row: int, column: int, sums: Pointer[Float32]
             terms.b_places[k] = place_of(column, _k_in_b(core, row, first + k))
         for k in range(core.block, GROUP):
             terms.a_places[k] = terms.b_places[k] = place_of(0, ZERO_K)
-        add_terms(terms, sums, columns)
+        add_terms(terms, sums)
         terms.weight = 1.0
 
 
 @native
 def _add_through_halves(core: TensorCore, row: int, column: int, sums: Pointer[Float32]) -> None:
-    """For the 8 columns of an `mma.sync`."""
-    products = temporary_array(Float32, PANEL)
-    fill_bytes(address_of(products), 0, 4 * PANEL)
-    _add_aligned(core, row, column, products, 8)
-    form = core.d_type.form
-    for index in range(8):
-        code = nearest(form, odd_sum(products[index], sums[index], Rounding.NEAREST))
-        sums[index] = decode_single(form, code)
+    size = core.terms.rows * core.terms.pitch
+    products = temporary_array(Float32, MOST_SUMS)
+    fill_bytes(address_of(products), 0, 4 * size)
+    _add_aligned(core, row, column, products)
+    form = local_copy(Format, core.d_type.form)
+    for index in range(size):
+        sums[index] = decode_single(
+            form, nearest(form, odd_sum(products[index], sums[index], Rounding.NEAREST))
+        )
 
 
 @inlined
@@ -98,19 +116,23 @@ def order_through_halves(k: int) -> int:
 
 
 @native
-def _add_floats(core: TensorCore, row: int, column: int, codes: Pointer[U32], columns: int) -> None:
-    sums = pointer(Float32, address_of(codes))
-    for index in range(columns if core.c_type.bits == 16 else 0):
-        sums[index] = decode_single(core.c_type.form, codes[index])
+def _add_floats(core: TensorCore, row: int, column: int, sums: Pointer[Float32]) -> None:
+    """`sums` has codes before and after, and values in between."""
+    size = core.terms.rows * core.terms.pitch
+    if core.c_type.bits == 16:
+        form = local_copy(Format, core.c_type.form)
+        for index in range(size):
+            sums[index] = decode_single(form, single_bits(sums[index]))
     if core.method == Method.ALIGNED:
-        _add_aligned(core, row, column, sums, columns)
+        _add_aligned(core, row, column, sums)
     else:
         _add_through_halves(core, row, column, sums)
     if core.d_type.bits == 16:
-        for index in range(columns):
-            codes[index] = nearest(core.d_type.form, sums[index])
+        form = local_copy(Format, core.d_type.form)
+        for index in range(size):
+            sums[index] = single_of(nearest(form, sums[index]))
         return
-    for panel in range(0, columns, PANEL):
+    for panel in range(0, size, PANEL):
         for index in range(PANEL):
             value = sums[panel + index]
             sums[panel + index] = value if value == value else single_of(_SINGLE_NAN)
@@ -125,23 +147,37 @@ def _add_integers(core: TensorCore, row: int, column: int, codes: Pointer[U32], 
     for k in range(core.a.k):
         a = core.a.singles[place_of(row, k)]
         b = pointer(Float32, address_of(core.b.singles) + 4 * place_of(column, _k_in_b(core, row, k)))
-        for index in range(columns):
-            sums[index] += abs(a - b[index]) if is_xor else a * b[index]
+        for panel in range(0, columns, 8):
+            for index in range(8):
+                term = abs(a - b[panel + index]) if is_xor else a * b[panel + index]
+                sums[panel + index] += term
     for index in range(columns):
         total = int(sums[index])
         codes[index] = min(max(total, -(1 << 31)), (1 << 31) - 1) if core.saturates else total
 
 
 @native
-def multiply_row(core: TensorCore, row: int, first_column: int, codes: Pointer[U32], columns: int) -> None:
-    """Turn the codes of a row of C into those of D, with B from some row on.
-
-    They may change up to a whole number of panels.
-    """
+def multiply_rows(
+    core: TensorCore, first_row: int, first_column: int, codes: Pointer[U32], columns: int
+) -> None:
+    """Turn the codes of `rows_at_once` rows of C into those of D. The codes between the rows may change."""
+    rows = rows_at_once(core, columns)
+    pitch = pitch_of(columns)
     if core.method in (Method.INTEGER, Method.XOR):
-        _add_integers(core, row, first_column, codes, columns)
-    else:
-        _add_floats(core, row, first_column, codes, columns)
+        for row in range(rows):
+            _add_integers(
+                core,
+                first_row + row,
+                first_column,
+                pointer(U32, address_of(codes) + 4 * row * pitch),
+                columns,
+            )
+        return
+    for row in range(rows if columns < pitch else 0):
+        fill_bytes(address_of(codes) + 4 * (row * pitch + columns), 0, 4 * PANEL // 2)
+    core.terms.rows = rows
+    core.terms.pitch = pitch
+    _add_floats(core, first_row, first_column, pointer(Float32, address_of(codes)))
 
 
 @native

@@ -14,17 +14,18 @@ from ...machine.state import Warp
 from ...native import U32, Pointer, Struct, inlined, native
 from ...native.primitives import (
     address_of,
+    bits_of,
     copy_bytes,
     double_bits,
     double_of,
     fill_bytes,
     temporary_array,
+    unrolled,
     unsigned_shift,
 )
-from ...numbers.aligned_sums import sum_rule
+from ...numbers.aligned_sums import MOST_SUMS, sum_rule
 from ...numbers.factors import (
     ELEMENT_TYPES,
-    MOST_ROWS,
     ElementType,
     Factor,
 )
@@ -34,9 +35,11 @@ from ...numbers.tensor_cores import (
     Method,
     TensorCore,
     is_zero_group,
-    multiply_row,
+    multiply_rows,
     order_through_halves,
+    pitch_of,
     place_sparse,
+    rows_at_once,
     sum_of_doubles,
 )
 from ..decoding.reader import Reader
@@ -148,23 +151,25 @@ def load_factor(
     bits = source.bits
     each = max(1, 32 // bits)
     shift = 2 if bits == 8 and source.type.bits == 4 else 0
-    bands = rows // 8
+    mask = low_bits(source.type.bits)
+    band_bits = rows // 16
+    codes = temporary_array(U32, 8)
     for index in range(source.count):
         register = warp.register(source.registers[index])
-        first_row = 8 * (index % bands)
-        first_k = index // bands * 4 * each
-        for lane in range(WARP):
-            row = first_row + (lane >> 2)
-            factor.is_unwritten[row] |= register.unwritten_lanes >> lane & 1
+        first_row = 8 * (index & (1 << band_bits) - 1)
+        first_k = (index >> band_bits) * 4 * each
+        for lane in bits_of(register.unwritten_lanes):
+            factor.is_unwritten[first_row + (lane >> 2)] = 1
+        if bits == 64:
+            for lane in range(WARP):
+                factor.put_double(first_row + (lane >> 2), first_k + (lane & 3), register.values[lane])
+            continue
+        for thread in range(4):
             for element in range(each):
-                k = first_k + (lane & 3) * each + element
-                code = unsigned_shift(register.values[lane], element * bits + shift) & low_bits(
-                    source.type.bits
-                )
-                if bits == 64:
-                    factor.put_double(row, k, code)
-                else:
-                    factor.put_code(row, order_through_halves(k) if is_reordered else k, code)
+                for row in unrolled(8):
+                    codes[row] = register.values[4 * row + thread] >> element * bits + shift & mask
+                k = first_k + thread * each + element
+                factor.put_codes(first_row, order_through_halves(k) if is_reordered else k, codes, 8)
     factor.decode_codes(rows, source.type, method == Method.THROUGH_HALVES)
 
 
@@ -251,16 +256,22 @@ def _multiply_codes(warp: Warp, op: Product, core: TensorCore, adds_c: bool) -> 
         _read_tiles(warp, op, pairs)
     else:
         fill_bytes(address_of(pairs), 0, 4 * op.m * op.n)
-    codes = temporary_array(U32, MOST_ROWS)
-    rows = op.m
+    codes = temporary_array(U32, MOST_SUMS)
     columns = op.n
-    for row in range(rows):
-        start = address_of(pairs) + 32 * row
-        for column in range(0, columns, 8):
-            copy_bytes(address_of(codes) + 4 * column, start + 4 * rows * column, 32)
-        multiply_row(core, row, 0, codes, columns)
-        for column in range(0, columns, 8):
-            copy_bytes(start + 4 * rows * column, address_of(codes) + 4 * column, 32)
+    step = 4 * op.m
+    rows = rows_at_once(core, columns)
+    for first in range(0, op.m, rows):
+        for row in range(rows):
+            in_tiles = address_of(pairs) + 32 * (first + row)
+            in_rows = address_of(codes) + 4 * row * pitch_of(columns)
+            for column in range(0, columns, 8):
+                copy_bytes(in_rows + 4 * column, in_tiles + step * column, 32)
+        multiply_rows(core, first, 0, codes, columns)
+        for row in range(rows):
+            in_tiles = address_of(pairs) + 32 * (first + row)
+            in_rows = address_of(codes) + 4 * row * pitch_of(columns)
+            for column in range(0, columns, 8):
+                copy_bytes(in_tiles + step * column, in_rows + 4 * column, 32)
     _write_tiles(warp, op, pairs)
 
 

@@ -11,7 +11,7 @@ from ...native import U32, Struct, handler, inlined, native
 from ...native.primitives import temporary_array
 from ...numbers.factors import ELEMENT_TYPES, PANEL, Factor
 from ...numbers.formats import FORMATS, Format, decode_narrow
-from ...numbers.tensor_cores import Method, multiply_row
+from ...numbers.tensor_cores import Method, multiply_rows
 from ..decoding.reader import Decoder, Reader
 from ..decoding.steps import Record
 from .fragments import (
@@ -119,8 +119,8 @@ def _run_quad_pairs(warp: Warp, op: _WarpProduct, lanes: int) -> None:
     core = prepare_core(warp, op, 0)
     codes = temporary_array(int, 8 * WARP)
     unwritten = temporary_array(int, 8 * WARP)
-    doubts = temporary_array(int, 8)
-    sums = temporary_array(U32, PANEL)
+    sums = temporary_array(U32, 8 * PANEL)
+    doubts = temporary_array(int, 8 * PANEL)
     for pair in range(4):
         _load_quad_pair(warp, op.a, pair, op.is_a_by_column, core.a)
         _load_quad_pair(warp, op.b, pair, op.is_b_by_row, core.b)
@@ -128,18 +128,16 @@ def _run_quad_pairs(warp: Warp, op: _WarpProduct, lanes: int) -> None:
             for column in range(8):
                 lane, index, shift = _place_in_quad_pair(pair, row, column, op.c.bits)
                 register = warp.register(op.c.registers[index])
-                sums[column] = register.values[lane] >> shift
-                doubts[column] = (
-                    register.unwritten_lanes >> lane & 1
-                    | core.a.is_unwritten[row]
-                    | core.b.is_unwritten[column]
-                )
-            multiply_row(core, row, 0, sums, 8)
+                sums[row * PANEL + column] = register.values[lane] >> shift
+                is_in_factor = core.a.is_unwritten[row] | core.b.is_unwritten[column]
+                doubts[row * PANEL + column] = register.unwritten_lanes >> lane & 1 | is_in_factor
+        multiply_rows(core, 0, 0, sums, 8)
+        for row in range(8):
             for column in range(8):
                 lane, index, shift = _place_in_quad_pair(pair, row, column, op.d_type.bits)
                 place = index * WARP + lane
-                codes[place] = sums[column] << shift | (codes[place] if shift else 0)
-                unwritten[place] = doubts[column] | (unwritten[place] if shift else 0)
+                codes[place] = sums[row * PANEL + column] << shift | (codes[place] if shift else 0)
+                unwritten[place] = doubts[row * PANEL + column] | (unwritten[place] if shift else 0)
     for place in range(op.result_count * WARP):
         warp.register(op.results[place // WARP]).put(
             place % WARP, codes[place], 0xFFFFFFFF * unwritten[place]

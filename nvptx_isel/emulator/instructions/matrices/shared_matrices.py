@@ -11,8 +11,6 @@ from ...machine.faults import lane_fault, unsigned
 from ...machine.state import Warp
 from ...native import U8, U16, U32, Pointer, Struct, inlined, native
 from ...native.primitives import (
-    address_of,
-    copy_bytes,
     local_copy,
     lowest_bit,
     pointer,
@@ -21,7 +19,7 @@ from ...native.primitives import (
     unrolled,
     unsigned_shift,
 )
-from ...numbers.factors import MOST_ROWS, ElementType, Factor, place_of
+from ...numbers.factors import MOST_ROWS, ElementType, Factor
 from ...numbers.packing import load_packed
 
 Element = TypeVar("Element", bound=int)
@@ -228,8 +226,7 @@ def _put_chunks(
             if is_transposed:
                 for index in range(each):
                     codes[index] = elements[index]
-                place = place_of(target + each * chunk, line)
-                copy_bytes(address_of(factor.codes()) + 4 * place, address_of(codes), 4 * each)
+                factor.put_codes(target + each * chunk, line, codes, each)
             else:
                 for index in unrolled(_CHUNK // size_of(element)):
                     factor.put_code(target + line, each * chunk + index, elements[index])

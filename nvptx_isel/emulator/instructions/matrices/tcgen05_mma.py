@@ -20,10 +20,18 @@ from ...native.primitives import (
     temporary,
     temporary_array,
 )
-from ...numbers.factors import MOST_ROWS, Factor
+from ...numbers.aligned_sums import MOST_SUMS
+from ...numbers.factors import MOST_ROWS, PANEL, Factor
 from ...numbers.formats import decode_narrow, power_of_two
 from ...numbers.packing import has_set_bits, load_packed, low_bits
-from ...numbers.tensor_cores import TensorCore, is_zero_group, multiply_row, place_sparse
+from ...numbers.tensor_cores import (
+    TensorCore,
+    is_zero_group,
+    multiply_rows,
+    pitch_of,
+    place_sparse,
+    rows_at_once,
+)
 from ..decoding.reader import Decoder, Reader
 from ..decoding.steps import ZERO, Place
 from .fragments import tensor_core
@@ -284,27 +292,49 @@ def _scale_quarter(issue: _Issue, first: int, rows: int) -> None:
 
 
 @native
-def _accumulate_row(issue: _Issue, row: int, cells: int, adds_d: bool) -> None:
-    """A sum of 16 bits has a column of its own too."""
+def _find_cells(issue: _Issue, accessor: Accessor, row: int) -> int:
+    """Check the write of a row of D. Gives the address of its cells on the host, or 0 if it is disabled."""
+    warp = issue.warp
+    op = issue.op
+    lane = _lane_of(issue.plan, row)
+    word = 4 * (issue.cta.rank - issue.first_rank) + lane // _QUARTER
+    if op.disabled and warp.value(op.disabled[word], issue.lane) >> lane % _QUARTER & 1:
+        return 0
+    address = address_in(warp, op.d, issue.lane)
+    width = issue.plan.n // issue.plan.folds
+    return access_cells(
+        accessor, warp, issue.lane, issue.cta, (address >> 16) + lane, address & 0xFFFF, width
+    )
+
+
+@native
+def _accumulate_rows(issue: _Issue, accessor: Accessor, first_row: int) -> None:
+    """As many as the core takes at once. A sum of 16 bits has a column of its own too."""
     plan = issue.plan
     core = issue.core
     width = plan.n // plan.folds
-    first = row // plan.rows * width
-    codes = temporary_array(U32, MOST_ROWS)
-    unwritten = pointer(U32, unwritten_cells(issue.cta, cells))
-    if adds_d:
-        copy_bytes(address_of(codes), cells, 4 * width)
-    else:
-        fill_bytes(address_of(codes), 0, 4 * width)
-        fill_bytes(address_of(unwritten), 0, 4 * width)
-    multiply_row(core, row, first, codes, width)
-    copy_bytes(cells, address_of(codes), 4 * width)
-    is_row_unwritten = core.a.is_unwritten[row]
+    first_column = first_row // plan.rows * width
+    adds_d = issue.warp.value(issue.op.adds_d, issue.lane) != 0
+    cells = temporary_array(int, MOST_SUMS // PANEL)
+    codes = temporary_array(U32, MOST_SUMS)
+    for row in range(rows_at_once(core, width)):
+        cells[row] = _find_cells(issue, accessor, first_row + row)
+        if cells[row] and adds_d:
+            copy_bytes(address_of(codes) + 4 * row * pitch_of(width), cells[row], 4 * width)
+        else:
+            fill_bytes(address_of(codes) + 4 * row * pitch_of(width), 0, 4 * width)
+    multiply_rows(core, first_row, first_column, codes, width)
     mask = low_bits(plan.d_type.bits)
-    for column in range(width):
-        unwritten[column] = (
-            mask if unwritten[column] & mask | is_row_unwritten | core.b.is_unwritten[first + column] else 0
-        )
+    kept = mask if adds_d else 0
+    in_b = pointer(U8, address_of(core.b.is_unwritten) + first_column)
+    for row in range(rows_at_once(core, width)):
+        if not cells[row]:
+            continue
+        copy_bytes(cells[row], address_of(codes) + 4 * row * pitch_of(width), 4 * width)
+        unwritten = pointer(U32, unwritten_cells(issue.cta, cells[row]))
+        in_a = core.a.is_unwritten[first_row + row]
+        for column in range(width):
+            unwritten[column] = mask if unwritten[column] & kept | in_a | in_b[column] else 0
 
 
 @native
@@ -319,23 +349,9 @@ def _multiply_in_cta(issue: _Issue) -> None:
     for first in range(0, total, total // 4):
         if plan.scale_count:
             _scale_quarter(issue, first, total // 4)
-        address = address_in(warp, op.d, issue.lane)
         accessor = begin_tensor_access(temporary(Accessor), warp, op.writing, 1 << issue.lane)
-        for row in range(first, first + total // 4):
-            lane = _lane_of(plan, row)
-            word = 4 * (issue.cta.rank - issue.first_rank) + lane // _QUARTER
-            if op.disabled and warp.value(op.disabled[word], issue.lane) >> lane % _QUARTER & 1:
-                continue
-            cells = access_cells(
-                accessor,
-                warp,
-                issue.lane,
-                issue.cta,
-                (address >> 16) + lane,
-                address & 0xFFFF,
-                plan.n // plan.folds,
-            )
-            _accumulate_row(issue, row, cells, warp.value(op.adds_d, issue.lane) != 0)
+        for row in range(first, first + total // 4, rows_at_once(issue.core, plan.n // plan.folds)):
+            _accumulate_rows(issue, accessor, row)
 
 
 @handler
