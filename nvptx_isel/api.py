@@ -19,7 +19,9 @@ from .compiler.reports.explain import Explanation, explain
 from .compiler.reports.ir_lines import IrLines
 from .compiler.reports.launch import Launch, launches, parameter_types
 from .compiler.reports.selections import Argument, Need, Selection, selections
-from .diagnostics import CompileError, Diagnostic, UsageError, did_you_mean, usage_error
+from .compiler.select.target import Selected
+from .diagnostics import CompileError, UsageError, did_you_mean, usage_error
+from .diagnostics.record import Diagnostic
 from .ir.module import Module
 from .limits import DEFAULT_TIMEOUT
 from .tables.load import Directory, Tables, TablesLike, model_of
@@ -135,11 +137,15 @@ def _read(source: IRSource, filename: str | None, options: Options) -> Module:
     return read_input(source, filename, options.timeout).module
 
 
-def _checked(outcome: pipeline.Outcome) -> Checked:
+def _selections(selected: Selected) -> tuple[Selection, ...]:
+    return selections(selected.units[0].whole, selected.target)
+
+
+def _checked(outcome: pipeline.Outcome, found: Iterable[Selection]) -> Checked:
     return Checked(
         cpu=outcome.target.name,
         ptx_version=version_text(outcome.version),
-        selections=selections(outcome.selected.units[0].whole, outcome.target),
+        selections=tuple(found),
         diagnostics=outcome.diagnostics,
     )
 
@@ -161,10 +167,11 @@ def compile_ir(
 
 
 def compiled(module: Module, options: Options) -> Result:
-    outcome = pipeline.compile_module(module, options)
+    found: list[Selection] = []
+    outcome = pipeline.compile_module(module, options, lambda selected: found.extend(_selections(selected)))
     ptx = outcome.text
     return Result(
-        **vars(_checked(outcome)),
+        **vars(_checked(outcome, found)),
         ptx=ptx,
         kernels=outcome.kernels,
         is_version_fixed=options.ptx is not None,
@@ -184,7 +191,8 @@ def check_ir(
 ) -> Checked:
     """Check a module without generating code, or raise `CompileError`."""
     options = Options(cpu, ptx, short_ptr, **_known("check_ir", keywords))
-    return _checked(pipeline.check_module(_read(source, filename, options), options))
+    outcome = pipeline.check_module(_read(source, filename, options), options)
+    return _checked(outcome, _selections(outcome.selected))
 
 
 def lower_ir(
@@ -202,7 +210,7 @@ def lower_ir(
     outcome = pipeline.lower_module(_read(source, filename, options), options)
     llvm_cpu, llvm_features = stand_in(outcome.target, outcome.version)
     return Lowered(
-        **vars(_checked(outcome)),
+        **vars(_checked(outcome, _selections(outcome.selected))),
         ir=outcome.text,
         llvm_cpu=llvm_cpu,
         llvm_features=llvm_features,

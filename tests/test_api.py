@@ -3,7 +3,6 @@
 import inspect
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import fields
 from itertools import product
 
 import pytest
@@ -106,4 +105,4 @@ def test_a_missing_ptxas_says_what_to_install(monkeypatch):
 
 def test_the_keywords_are_the_options():
     others = {"cpu", "ptx", "short_ptr", "opt", "triple", "verify_machineinstrs"}
-    assert {*Keywords.__annotations__, *others} == {field.name for field in fields(Options)}
+    assert {*Keywords.__annotations__, *others} == set(Options._fields)

@@ -10,7 +10,8 @@ import numpy as np
 from ..api import compiled
 from ..compiler.inputs import Input
 from ..compiler.options import Options
-from ..diagnostics import Diagnostic, about_file, counted, printable, usage_error
+from ..diagnostics import about_file, counted, printable, usage_error
+from ..diagnostics.record import Diagnostic
 from ..emulator import KernelFault, Module
 from ..emulator.base.arrays import Array
 from ..emulator.host.comparing import are_close

@@ -1,6 +1,7 @@
 """`--check` of a file of PTX."""
 
-from ..diagnostics import Diagnostic, Line, about_file, about_line
+from ..diagnostics import Line, about_file, about_line
+from ..diagnostics.record import Diagnostic
 from ..files import read_file
 from ..limits import MAX_INPUT_BYTES
 from ..ptx.module import Module

@@ -1,23 +1,25 @@
 """Print diagnostics, and progress, to standard error."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ..diagnostics import Diagnostic, styled
-
 if TYPE_CHECKING:
     from rich.console import Console  # rich loads only for a terminal.
+
+    from ..diagnostics.record import Diagnostic
 
 JSON_VERSION = 1
 
 
 def as_json(**members: object) -> str:
     import json  # Most commands print none.
+    from dataclasses import asdict
 
     return json.dumps({"version": JSON_VERSION, **members}, default=asdict, indent=2) + "\n"
 
@@ -33,7 +35,7 @@ class Reporter:
         self._members: dict[str, object] = {}
 
     @cached_property
-    def _console(self) -> "Console":
+    def _console(self) -> Console:
         from rich.console import Console
 
         return Console(stderr=True, color_system="auto" if wants_colour(2) else None)
@@ -44,6 +46,8 @@ class Reporter:
         elif os.isatty(2):
             for diagnostic in diagnostics:
                 from rich.text import Text
+
+                from ..diagnostics.record import styled
 
                 self._console.print(Text.assemble(*styled(diagnostic)), soft_wrap=True)
         else:

@@ -10,7 +10,8 @@ from ..compiler.inputs import Input
 from ..compiler.options import Options
 from ..compiler.reports import catalog
 from ..compiler.reports.explain import explain
-from ..diagnostics import CompileError, Diagnostic, usage_error
+from ..diagnostics import CompileError, usage_error
+from ..diagnostics.record import Diagnostic
 from ..files import STANDARD, write
 from ..flags.arguments import Arguments
 from ..tables.model import Model

@@ -1,19 +1,24 @@
 """Do what the command line asks."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..compiler.inputs import Input, read_input
 from ..compiler.options import Options
 from ..compiler.pipeline import Outcome, check_module, compile_module, lower_module, upgrade_module
-from ..diagnostics import CompileError, Diagnostic, UsageError, about_file, usage_error
+from ..diagnostics import CompileError, UsageError, about_file, usage_error
 from ..files import STANDARD, is_ptx, read_file, write
 from ..flags.arguments import Arguments, also_read, expand_files, help_text, parse, read_options, wants_json
 from ..version import VERSION
 from . import dependencies, outputs
 from .reporter import Reporter
+
+if TYPE_CHECKING:
+    from ..diagnostics.record import Diagnostic
 
 _MOST_JOBS = 256
 

@@ -1,18 +1,22 @@
 """The options of one compilation. The library's keywords and the command's flags both fill these."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypedDict
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
-from ..diagnostics import Diagnostic, did_you_mean, listed, usage_error
+from ..diagnostics import did_you_mean, listed, usage_error, with_severity
 from ..diagnostics.switches import OFF_BY_DEFAULT, RUN_CHECKS, WARNINGS, read_warnings
 from ..limits import DEFAULT_TIMEOUT
 from ..tables.load import TablesLike, model_of
 from ..tables.model import Model
 from ..tables.rules import Target, version_text
+
+if TYPE_CHECKING:
+    from ..diagnostics.record import Diagnostic
 
 LIBDEVICE = "libdevice"
 
@@ -49,8 +53,7 @@ class Keywords(TypedDict, total=False):
     asm_verbose: bool
 
 
-@dataclass(frozen=True)
-class Options:
+class Choices(NamedTuple):
     """docs/library.md says what each means. None leaves a choice to the module, or to LLVM."""
 
     cpu: str | None = None
@@ -77,7 +80,11 @@ class Options:
     """Overrides the module's."""
     verify_machineinstrs: bool = False
 
-    def __post_init__(self) -> None:
+
+class Options(Choices):
+    """The choices, once they have been checked, with what follows from them."""
+
+    def __init__(self, *_: object, **__: object) -> None:
         if not isinstance(self.timeout, int | float) or not self.timeout > 0:
             raise usage_error(f"the timeout must be a positive number of seconds, not {self.timeout!r}")
         for name, choices in _CHOICES.items():
@@ -85,7 +92,7 @@ class Options:
                 shown = listed((str(choice) for choice in choices if choice is not None), "or")
                 label = "the optimisation level" if name == "opt" else name.replace("_", "-")
                 raise usage_error(f"{label} must be {shown}, not {getattr(self, name)!r}")
-        _ = self.target, self.version, self.as_errors, self.ignored  # Each raises if it is wrong.
+        _checked = self.target, self.version, self.as_errors, self.ignored  # Each raises if it is wrong.
 
     @cached_property
     def model(self) -> Model:
@@ -119,7 +126,7 @@ class Options:
         as_errors = self.as_errors
         if "run-strict" in as_errors:  # The graver practices are warnings with the codes of their rules.
             as_errors |= RUN_CHECKS
-        return [replace(one, severity="error") if one.code in as_errors else one for one in kept]
+        return [with_severity(one, "error") if one.code in as_errors else one for one in kept]
 
 
 def read_target(model: Model, cpu: str) -> Target:

@@ -1,11 +1,12 @@
 """The phases from a parsed module to each kind of output, in order. docs/architecture.md follows one call."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from typing import NamedTuple
+from __future__ import annotations
 
-from ..diagnostics import CompileError, Diagnostic
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..diagnostics import CompileError, with_severity
 from ..ir.module import Module
 from ..tables.rules import Target
 from .hazards.alignments import align_shared
@@ -17,6 +18,9 @@ from .select.mistakes import name_errors
 from .select.target import Selected, select
 from .select.units import read_units
 from .select.upgrade import upgrade
+
+if TYPE_CHECKING:
+    from ..diagnostics.record import Diagnostic
 
 
 class Outcome(NamedTuple):
@@ -30,7 +34,10 @@ class Outcome(NamedTuple):
     kernels: tuple[str, ...] = ()
 
 
-def compile_module(module: Module, options: Options) -> Outcome:
+def compile_module(
+    module: Module, options: Options, meanwhile: Callable[[Selected], object] | None = None
+) -> Outcome:
+    """`meanwhile` is called while LLVM compiles."""
     # A check does without these.
     from .generate.finish import finish
     from .generate.prepare import prepare
@@ -42,7 +49,9 @@ def compile_module(module: Module, options: Options) -> Outcome:
         hazards.use_llvm()
         work = Work(selected, prepare(selected, target, options, hazards.alignments.edits), target, options)
         with work.job(target, work.prepared.version) as job:
-            warnings = hazards.warnings()  # While LLVM compiles.
+            warnings = hazards.warnings()
+            if meanwhile:
+                meanwhile(selected)
             reply = job.reply()
         code = finish(work, reply)
     found = _concluded(
@@ -94,7 +103,7 @@ def findings(selected: Selected, hazards: Hazards, options: Options) -> list[Dia
         *selected.diagnostics,
         *hazards.warnings(),
         *name_errors(module, options.model, selected.units[0].whole.unknown),
-        *(replace(diagnostic, severity="warning") for diagnostic in missing),
+        *(with_severity(diagnostic, "warning") for diagnostic in missing),
     ]
 
 

@@ -2,14 +2,12 @@
 
 from .codes import CODES
 from .errors import CompileError, UsageError, usage_error
-from .lines import Frame, Line, about_line, own_frame
-from .record import Diagnostic, about_file, styled
+from .lines import Frame, Line, about_file, about_line, own_frame, with_severity
 from .wording import counted, did_you_mean, listed, printable
 
 __all__ = [
     "CODES",
     "CompileError",
-    "Diagnostic",
     "Frame",
     "Line",
     "UsageError",
@@ -20,6 +18,6 @@ __all__ = [
     "listed",
     "own_frame",
     "printable",
-    "styled",
     "usage_error",
+    "with_severity",
 ]

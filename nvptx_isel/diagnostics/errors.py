@@ -1,6 +1,13 @@
 """The exceptions that carry diagnostics."""
 
-from .record import Diagnostic, about_file
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .lines import about_file
+
+if TYPE_CHECKING:
+    from .record import Diagnostic
 
 
 class CompileError(Exception):

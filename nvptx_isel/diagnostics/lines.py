@@ -1,13 +1,17 @@
-"""A diagnostic on a line: the excerpt with its carets, and the front end's own source."""
+"""Make a diagnostic. One on a line has an excerpt with carets, and the front end's own source."""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from unicodedata import east_asian_width
 
-from .codes import CODES
-from .record import Diagnostic
+from .codes import CODES, Severity
 from .wording import printable
+
+if TYPE_CHECKING:
+    from .record import Diagnostic
 
 _WINDOW = 70
 
@@ -42,6 +46,24 @@ def own_frame(frames: list[Frame]) -> Frame | None:
     return next((frame for frame in frames if frame.file == frames[-1].file), None)
 
 
+def about_file(
+    file: str, code: str, message: str, *, notes: Iterable[str] = (), help: Iterable[str] = ()
+) -> Diagnostic:
+    """A diagnostic that has no line."""
+    from .record import Diagnostic
+
+    severity = CODES[code][0]
+    return Diagnostic(
+        severity=severity, code=code, message=message, file=file, notes=tuple(notes), help=tuple(help)
+    )
+
+
+def with_severity(diagnostic: Diagnostic, severity: Severity) -> Diagnostic:
+    from dataclasses import replace
+
+    return replace(diagnostic, severity=severity)
+
+
 def about_line(
     line: Line,
     code: str,
@@ -53,6 +75,8 @@ def about_line(
     frames: Iterable[Frame] = (),
 ) -> Diagnostic:
     """`frames` has where the code was written, and then each call that it was inlined into."""
+    from .record import Diagnostic
+
     excerpt, underline = _excerpt(line)
     chain = list(frames)
     own = own_frame(chain)

@@ -1,9 +1,13 @@
-"""One diagnostic, as data and as text."""
+"""One diagnostic, as data and as text.
 
-from collections.abc import Iterable, Iterator
+`dataclasses` takes a tenth of a cold start to import. So the compiler imports this only when it has something
+to say, and otherwise names `Diagnostic` under `TYPE_CHECKING`.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .codes import CODES, Severity
+from .codes import Severity
 from .wording import printable
 
 
@@ -31,16 +35,6 @@ class Diagnostic:
 
     def __str__(self) -> str:
         return "".join(text for text, _ in styled(self))
-
-
-def about_file(
-    file: str, code: str, message: str, *, notes: Iterable[str] = (), help: Iterable[str] = ()
-) -> Diagnostic:
-    """A diagnostic that has no line."""
-    severity = CODES[code][0]
-    return Diagnostic(
-        severity=severity, code=code, message=message, file=file, notes=tuple(notes), help=tuple(help)
-    )
 
 
 def styled(diagnostic: Diagnostic) -> Iterator[tuple[str, str]]:

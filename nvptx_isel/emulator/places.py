@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 
 from ..compiled import IrOrigins
-from ..diagnostics import CompileError, Diagnostic, Frame, Line, about_file, about_line, own_frame
+from ..diagnostics import CompileError, Frame, Line, about_file, about_line, own_frame
+from ..diagnostics.record import Diagnostic
 from ..files import read_file
 from ..ir.source import Span
 from ..ptx.module import Module

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..diagnostics import Diagnostic, counted
+from ..diagnostics import counted
+from ..diagnostics.record import Diagnostic
 
 _SLOWEST = 3
 _LONGEST_NAME = 60

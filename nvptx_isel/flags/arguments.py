@@ -3,9 +3,7 @@
 import argparse
 import os
 import re
-import shlex
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import Any, NoReturn
 
 from ..compiler.options import Options, read_version
@@ -19,7 +17,7 @@ from . import table
 _HELP = "nvptx-isel --help lists the options"
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 _MOST_FILES_OF_WORDS = 100
-_QUOTED_OR_COMMENT = re.compile(r"""(?P<quoted>'[^']*'|"(?:[^"\\]|\\.)*"|\\.#?)|(?<!\S)#[^\n]*""", re.S)
+_QUOTED_OR_COMMENT = r"""(?s)(?P<quoted>'[^']*'|"(?:[^"\\]|\\.)*"|\\.#?)|(?<!\S)#[^\n]*"""
 
 
 class Arguments(argparse.Namespace):
@@ -123,12 +121,14 @@ def expand_files(argv: Sequence[str]) -> tuple[list[str], list[str]]:
 
 def _words_in(path: str) -> list[str]:
     """As in a shell, a `#` starts a comment only at the start of a word. shlex would cut `k#1.ll` in two."""
+    import shlex
+
     try:
         with open(path, encoding="utf-8-sig") as file:
             text = file.read(MAX_TABLE_BYTES + 1)
         if len(text) > MAX_TABLE_BYTES:
             raise ValueError(f"it is larger than the limit of {MAX_TABLE_BYTES >> 20} MiB")
-        return shlex.split(_QUOTED_OR_COMMENT.sub(lambda found: found["quoted"] or "", text))
+        return shlex.split(re.sub(_QUOTED_OR_COMMENT, lambda found: found["quoted"] or "", text))
     except (OSError, ValueError) as error:
         raise usage_error(f"cannot read the options in {path}: {error}") from None
 
@@ -237,7 +237,7 @@ def read_options(arguments: Arguments) -> Options:
         "triple": triples[-1] if triples else None,
         **_read_warning_flags(arguments.warnings),
     }
-    return Options(**{field.name: given[field.name] for field in fields(Options)})
+    return Options(**{name: given[name] for name in Options._fields})
 
 
 def also_read(arguments: Arguments, options: Options) -> list[str]:

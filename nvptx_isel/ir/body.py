@@ -83,6 +83,8 @@ class Body:
 
     def having(self, *opcodes: str) -> list[Instruction]:
         """The instructions with any of some opcodes, in their order."""
+        if self._by_opcode.keys().isdisjoint(opcodes):
+            return []
         return self._known(sorted(index for opcode in opcodes for index in self._by_opcode.get(opcode, ())))
 
     def flagged(self, opcodes: Iterable[str], flag: str) -> list[Edit]:
@@ -106,7 +108,9 @@ class Body:
 
     def calls_of(self, *callees: Callee) -> list[Call]:
         """In their order."""
-        indexes = sorted(index for callee in callees for index in self._by_callee.get(callee, ()))
+        if not callees:
+            return []
+        indexes = sorted([index for callee in callees for index in self._by_callee.get(callee, ())])
         return [call for call in map(self.__getitem__, indexes) if isinstance(call, Call)]
 
     def ordinary_calls(self) -> list[Call]:

@@ -16,12 +16,14 @@ _MENTION = re.compile(r'@[-\w.$]++|@"[^"]*+"|!\d++|"[^"]*+"|;[^\r\n]*+|/\*.*?\*/
 _LOCAL_LINKAGES = {"internal", "private"}
 
 
-def mentions(span: Span) -> Counter[str]:
+def mentions(span: Span) -> dict[str, int]:
     """The globals and numbered nodes that some text names, and how often."""
-    found = Counter[str]()
-    for token, count in Counter(_MENTION.findall(span.source.text, span.start, span.end)).items():
+    found: dict[str, int] = {}
+    tokens = _MENTION.findall(span.source.text, span.start, span.end)
+    for token, count in Counter(tokens).items() if tokens else ():
         if token[0] in "@!":
-            found[name_of(token)] += count
+            name = name_of(token)
+            found[name] = found.get(name, 0) + count
     return found
 
 
@@ -47,7 +49,7 @@ class Symbol:
         return self.has(*_LOCAL_LINKAGES)
 
     @cached_property
-    def references(self) -> Counter[str]:
+    def references(self) -> dict[str, int]:
         """The globals and numbered nodes that it names, and how often."""
         return mentions(Span(self.span.source, self.name_span.end, self.span.end))
 

@@ -1,5 +1,7 @@
 """A parsed module: what it holds, how it is edited and printed, and diagnostics about it."""
 
+from __future__ import annotations
+
 import re
 from bisect import bisect_right
 from collections import defaultdict
@@ -7,8 +9,9 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from math import prod
 from operator import itemgetter
+from typing import TYPE_CHECKING
 
-from ..diagnostics import CompileError, Diagnostic, Frame, Line, about_file, about_line
+from ..diagnostics import CompileError, Frame, Line, about_file, about_line
 from .body import Callee
 from .entities import (
     Alias,
@@ -32,6 +35,9 @@ from .source import Edit, Source, Span, Spliced, cut
 from .types import NamedType, Type
 from .values import Node, Value, name_of
 
+if TYPE_CHECKING:
+    from ..diagnostics.record import Diagnostic
+
 AUTHOR = "!nvptx_isel.author"
 """An attachment with a file and a line, for a module that has no line tables."""
 _KERNEL_CONVENTIONS = {("ptx_kernel", ""), ("cc", "71"), ("cc71", "")}
@@ -45,7 +51,7 @@ _PARAMETER_SPACE = re.compile(r"addrspace(?!cast|\(\d\))")
 _position = itemgetter(1, 2)
 
 
-def parse(source: Source) -> "Module":
+def parse(source: Source) -> Module:
     """Raises `CompileError` for text that is no IR, or that is cut short."""
     parser = ItemParser(source)
     try:
@@ -59,7 +65,7 @@ def parse(source: Source) -> "Module":
     return module
 
 
-def _check_mentions(module: "Module") -> None:
+def _check_mentions(module: Module) -> None:
     """A module cut between two items lacks something that it names. An intrinsic needs no declaration."""
     for span, entity, *_ in module.items:
         for name in entity.references if isinstance(entity, Symbol) else mentions(span):
@@ -99,7 +105,7 @@ def _may_have(node: Node | Unread, field: str) -> bool:
 class Module:
     """It never changes. `edited` gives another, whose diagnostics still point into the first one's text."""
 
-    def __init__(self, name: str, items: list[Item], first: "Module | None" = None) -> None:
+    def __init__(self, name: str, items: list[Item], first: Module | None = None) -> None:
         self.name = name
         self.items = items
         self._first = first
@@ -377,7 +383,7 @@ class Module:
             self.name, [piece for item, own in self._edits_by_item(edits) for piece in cut(item.span, own)]
         )
 
-    def edited(self, edits: Iterable[Edit]) -> "Module":
+    def edited(self, edits: Iterable[Edit]) -> Module:
         """Only the items that change are parsed again."""
         edits, items = list(edits), []
         if not edits:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from ..diagnostics import Diagnostic, about_file
+from ..diagnostics import about_file
+from ..diagnostics.record import Diagnostic
 from ..emulator.machine.chips import chip_of
 from ..emulator.runtime.gpu import Gpu
 from ..emulator.runtime.settings import Settings

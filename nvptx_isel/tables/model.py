@@ -1,11 +1,12 @@
 """A set of tables, and the questions that the steps ask of it."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..diagnostics import Diagnostic
 from ..diagnostics.wording import nearest
 from .forms import Form
 from .rules import Facts, Family, Feature, Hazard, Legacy, Respelling, Target
@@ -18,6 +19,9 @@ from .signatures import (
     legacy_spellings,
     signatures,
 )
+
+if TYPE_CHECKING:
+    from ..diagnostics.record import Diagnostic
 
 _OVERLOAD_SUFFIX = re.compile(r"\.(?:v\d+)?(?:i|p|f|bf)\d\w*$")
 

@@ -4,13 +4,19 @@ Format 2 has every key of format 1. They differ in three things: whose top-level
 two defaults of a pattern, and whether a value that no call has is an error.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from ..diagnostics import Diagnostic, about_file
+from ..diagnostics import about_file
 from .files import TableFile, shared_tables, with_its_tables
 from .node import Node
-from .prove import Mistyped
+
+if TYPE_CHECKING:
+    from ..diagnostics.record import Diagnostic
+    from .prove import Mistyped
 
 _PATTERN_DEFAULTS = {"separator": " ", "operands": ""}
 

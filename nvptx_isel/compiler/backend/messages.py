@@ -1,10 +1,16 @@
 """What LLVM prints, and how its process ends, as diagnostics that have no line."""
 
-import re
+from __future__ import annotations
 
-from ...diagnostics import Diagnostic, about_file
+import re
+from typing import TYPE_CHECKING
+
+from ...diagnostics import about_file
 from ...limits import MAX_WORKER_MEMORY
 from .process import Reply
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 _PREFIX = re.compile(r"^(?:.*?:\d+:\d+: )?(?:(?:LLVM ERROR|error|warning): )?(?:<unknown>:0:0: )?")
 

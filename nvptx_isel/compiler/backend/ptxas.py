@@ -12,7 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...diagnostics import CompileError, Diagnostic, about_file
+from ...diagnostics import CompileError, about_file
+from ...diagnostics.record import Diagnostic
 from ...ptx.module import Module
 from .children import living
 from .toolkit import find_ptxas

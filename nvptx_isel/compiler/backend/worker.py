@@ -29,17 +29,25 @@ def watch(parent: int) -> None:
     os._exit(0)
 
 
+def _new_machine(machine: Machine) -> Any:
+    triple, cpu, features, opt = machine
+    return llvm.Target.from_triple(triple).create_target_machine(cpu, features, opt, codemodel="default")
+
+
 class Compiler:
     def __init__(self) -> None:
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
         self._settings: dict[str, str] = {}
         self._owned: list[Any] = []
+        self._last_machine: Machine | None = None
+        self._spare_machines: dict[Machine, Any] = {}
 
     def serve(self, settings: dict[str, str], action: str, *arguments: object) -> tuple[str, str]:
         for name, value in settings.items():
             if self._settings.get(name) != value:
                 self._settings[name] = value
+                self._spare_machines.clear()  # A machine reads some options when it is made.
                 llvm.set_option("nvptx-isel", f"--{name}={value}")
         # A context never frees its types and constants, so each request gets its own.
         self._context = self._own(llvm.create_context())
@@ -53,9 +61,11 @@ class Compiler:
         return thing
 
     def tidy(self) -> None:
-        """Free what a request made. The host does not wait for that."""
+        """Free what a request made, and get ready for one like it. The host does not wait for that."""
         while self._owned:
             self._owned.pop().close()
+        if self._last_machine and self._last_machine not in self._spare_machines:
+            self._spare_machines = {self._last_machine: _new_machine(self._last_machine)}
 
     def _parse(self, code: str | bytes) -> Any:
         parse = llvm.parse_assembly if isinstance(code, str) else llvm.parse_bitcode
@@ -74,9 +84,8 @@ class Compiler:
 
     def _machine(self, machine: Machine) -> Any:
         """A machine numbers call sites across modules, so each module gets its own."""
-        triple, cpu, features, opt = machine
-        target = llvm.Target.from_triple(triple)
-        return self._own(target.create_target_machine(cpu, features, opt, codemodel="default"))
+        self._last_machine = machine
+        return self._own(self._spare_machines.pop(machine, None) or _new_machine(machine))
 
     def _pass_builder(self, machine: Machine) -> Any:
         tuning = self._own(llvm.create_pipeline_tuning_options(speed_level=machine[3]))

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from ...diagnostics import Diagnostic, about_file
+from ...diagnostics import about_file
+from ...diagnostics.record import Diagnostic
 from ...ir.instructions import InlineAsm
 from ...ir.messages import first_call, parse_error_span, printed_instruction
 from ...ir.module import Module

@@ -1,8 +1,9 @@
 """From LLVM's reply to the finished PTX."""
 
-from typing import NamedTuple
+from __future__ import annotations
 
-from ...diagnostics import Diagnostic
+from typing import TYPE_CHECKING, NamedTuple
+
 from ...ptx.module import Module
 from ...ptx.spelling import respelled, terse
 from ...tables.rules import version_text
@@ -13,6 +14,9 @@ from ..lower.cache_hints import write_hints
 from ..select.demands import full_debug_span
 from .leftovers import checked_version
 from .work import Work
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 
 class Finished(NamedTuple):

@@ -1,6 +1,10 @@
 """Look in LLVM's PTX for what ptxas would refuse, and the IR could not show."""
 
-from ...diagnostics import CompileError, Diagnostic, about_file
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ...diagnostics import CompileError, about_file
 from ...ptx.body import Statement
 from ...ptx.module import Module
 from ...tables import words
@@ -8,6 +12,9 @@ from ...tables.availability import absent, too_old
 from ...tables.rules import lowest_ptx
 from ..select.generic import LINK_ADVICE, missing_math, undefined_calls
 from .work import Work
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 
 def checked_version(work: Work, ptx: Module, version: int) -> int:

@@ -1,9 +1,11 @@
 """Make the text that LLVM 22 compiles: lower, link, optimise, and then work around its faults."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from __future__ import annotations
 
-from ...diagnostics import CompileError, Diagnostic
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...diagnostics import CompileError
 from ...ir.source import Edit, Source, Span
 from ...ptx.marks import OURS
 from ...tables.rules import Target
@@ -15,6 +17,9 @@ from ..lower.module import lower
 from ..options import Options
 from ..select.impossible import impossible
 from ..select.target import Selected
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 
 class Prepared(NamedTuple):

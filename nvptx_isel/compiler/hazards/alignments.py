@@ -1,9 +1,10 @@
 """Raise each shared global to the alignment that its copies and barriers need."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from __future__ import annotations
 
-from ...diagnostics import Diagnostic
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
 from ...ir.entities import Function
 from ...ir.source import Edit
 from ..analysis.calls import Given
@@ -12,6 +13,9 @@ from ..options import Options
 from ..select.units import Unit
 from .checks import is_shared_global, places
 from .rules import copies, rules_for
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 
 class Alignments(NamedTuple):

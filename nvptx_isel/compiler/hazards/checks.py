@@ -212,6 +212,7 @@ CHECKS: dict[str, Callable[[Checks, Site], Finding | None]] = {
 OF_THE_VALUE = frozenset(
     [
         "misaligned",
+        "tensor-map-space",
         "copy-size",
         "operand-range",
         "override-coordinate",

@@ -1,11 +1,16 @@
 """Warn of atomic sums that flush denormals."""
 
-from collections.abc import Iterator
+from __future__ import annotations
 
-from ...diagnostics import Diagnostic
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 from ..analysis.module import Analysis
 from ..lower.floats import flushing_sums
 from ..options import Options
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 _ADVICE = "-nvptx-allow-ftz-atomics=false keeps them; !atomic.ignore.denormal.mode says they do not matter"
 

@@ -1,8 +1,10 @@
 """All the warnings about one module. Nothing here changes it, so the search can run while LLVM compiles."""
 
-from functools import cached_property
+from __future__ import annotations
 
-from ...diagnostics import Diagnostic
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 from ...diagnostics.switches import SYNC_WARNINGS
 from ..options import Options
 from ..select.target import Selected
@@ -12,6 +14,9 @@ from .operands import operand_warnings
 from .protocol.flatten import Flattened, flatten
 from .protocol.verdicts import Verdict, View, constant_warnings, kernel_warnings, verdicts
 from .shared import shared_size
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 
 class Hazards:

@@ -1,8 +1,10 @@
 """Apply the rules of patterns/hazards.toml to a module's copies."""
 
-from collections.abc import Iterator
+from __future__ import annotations
 
-from ...diagnostics import Diagnostic
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 from ...tables.forms import Form
 from ...tables.rules import Hazard, Target, fill
 from ..options import Options
@@ -10,6 +12,9 @@ from ..select.matches import Match, Use
 from ..select.units import Unit
 from .checks import OF_THE_FORM, OF_THE_VALUE, Checks, Finding
 from .rules import Rule, copies, rules_for
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 
 def operand_warnings(

@@ -1,10 +1,15 @@
 """Whether each kernel's static shared memory fits the target."""
 
-from collections.abc import Iterator
+from __future__ import annotations
 
-from ...diagnostics import Diagnostic
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 from ...tables.rules import Target
 from ..analysis.module import Analysis
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 _STATIC_KIB = 48
 _STATIC_KIB_ON_A = {12: 99}

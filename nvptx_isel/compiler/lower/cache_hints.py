@@ -1,9 +1,10 @@
 """`!mem.cache_hint`, which LLVM 22 ignores, becomes the qualifiers that LLVM 24 prints."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from __future__ import annotations
 
-from ...diagnostics import Diagnostic
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
 from ...ir.instructions import Instruction
 from ...ir.layout import Layout
 from ...ir.module import Module
@@ -15,6 +16,9 @@ from ...ptx.marks import mark, rewrite_marked
 from ...tables import words
 from ...tables.rules import Target, lowest_ptx, version_text
 from ..analysis.module import Analysis
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 _KEY = "!mem.cache_hint"
 _EVICTIONS = {

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from ...diagnostics import CompileError, Diagnostic
+from ...diagnostics import CompileError
+from ...diagnostics.record import Diagnostic
 from ...ir.module import Module
 from ...ir.source import Span
 from ...ptx.body import Statement

@@ -4,7 +4,6 @@ The module is compiled once more, with a line table whose lines number its instr
 that.
 """
 
-from dataclasses import replace
 from difflib import SequenceMatcher
 
 from ...diagnostics import CompileError
@@ -63,7 +62,7 @@ class IrLines:
             return
         try:
             numbered, self._instructions = _numbered(module)
-            self._marked = PtxModule(pipeline.compile_module(numbered, replace(options, werror=False)).text)
+            self._marked = PtxModule(pipeline.compile_module(numbered, options._replace(werror=False)).text)
         except CompileError:  # The report then points into the PTX.
             return
 

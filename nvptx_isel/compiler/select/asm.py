@@ -1,9 +1,11 @@
 """Match the copies in a module's inline asm with the intrinsics that they equal."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
-from ...diagnostics import Diagnostic
 from ...ir.entities import Function
 from ...ir.instructions import Call, InlineAsm
 from ...ir.module import Module
@@ -18,6 +20,9 @@ from ...tables.reverse import candidates, printed_operands
 from ...tables.rules import fill
 from ..analysis.calls import Given, given
 from .matches import AsmMatch
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 _COPIES = "cp.async.bulk", "cp.async.c", "cp.reduce", "applypriority.async", "mbarrier.init"
 _OF_A_COPY = "global", "shared", "bulk_group", "mbarrier", "L2::cache_hint"

@@ -1,13 +1,18 @@
 """All the tcgen05 instructions of a kernel, and of what it calls, must name one `cta_group`."""
 
-from collections.abc import Iterator
+from __future__ import annotations
 
-from ...diagnostics import Diagnostic
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 from ...ir.entities import Function
 from ...ir.instructions import Call
 from .asm import statements
 from .matches import Matched
 from .refusals import chosen_by_reflection
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 
 def mixed_groups(matched: Matched) -> Iterator[Diagnostic]:

@@ -1,12 +1,17 @@
 """LLVM's own intrinsics that LLVM 22 has no instruction for."""
 
-from collections.abc import Iterator
+from __future__ import annotations
 
-from ...diagnostics import Diagnostic
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 from ...ir.entities import Function
 from ...ir.instructions import Call
 from ...ir.module import Module
 from ...ptx.body import Statement
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 LINK_ADVICE = "pass --link libdevice"
 PAIRS = {"sincos": ("sin", "cos"), "sincospi": ("sinpi", "cospi")}

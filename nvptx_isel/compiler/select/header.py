@@ -1,9 +1,12 @@
 """What a module says of its machine: the triple, the data layout, the target and the PTX version."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
-from ...diagnostics import Diagnostic, about_file, did_you_mean, listed
+from ...diagnostics import about_file, did_you_mean, listed
 from ...ir.instructions import Attribute
 from ...ir.layout import read_rules
 from ...ir.module import Module
@@ -11,6 +14,9 @@ from ...tables.availability import best_target
 from ...tables.model import Model
 from ...tables.rules import Target
 from ..options import Options
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 TRIPLE = "nvptx64-nvidia-cuda"
 _DEFAULT_TARGET = "sm_75"

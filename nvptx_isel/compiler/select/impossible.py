@@ -1,10 +1,11 @@
 """Ordinary IR that no target can run. LLVM would abort on it, or print what ptxas refuses."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ...diagnostics import Diagnostic
 from ...ir.body import Body
 from ...ir.entities import Function
 from ...ir.instructions import Call
@@ -16,6 +17,9 @@ from ...ir.values import Value, string_bytes
 from ..analysis.module import Analysis
 from ..analysis.slots import users_of_derived
 from .demands import pointer_uses
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 _SPACES = GENERIC, GLOBAL, SHARED, CONSTANT, LOCAL, CLUSTER, PARAMETER
 _DERIVE = "getelementptr", "bitcast", "addrspacecast"

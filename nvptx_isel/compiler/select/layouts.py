@@ -1,14 +1,19 @@
 """LLVM compiles with the target's data layout. Where the module's own would place something else, refuse."""
 
-from collections.abc import Iterator, Sequence
+from __future__ import annotations
 
-from ...diagnostics import Diagnostic
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
 from ...ir.instructions import Instruction
 from ...ir.layout import Layout, Rules, read_rules, target_layout
 from ...ir.module import Module
 from ...ir.source import Span
 from ...ir.types import PARAMETER, ArrayType, Type
 from ...ir.values import Operation, Value
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 _ACCESSES = "load", "store", "atomicrmw", "cmpxchg"
 

@@ -1,10 +1,12 @@
 """Match each call with a signature, today's or older, and check its immediates. No target is involved."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
+from typing import TYPE_CHECKING
 
-from ...diagnostics import Diagnostic
 from ...ir.entities import Function
 from ...ir.instructions import Call
 from ...ir.module import Module
@@ -18,6 +20,9 @@ from ..analysis.calls import called_name
 from .asm import match_asm
 from .matches import Match, Matched
 from .mistakes import constant_error, immediate_error, name_errors, signature_error
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 _type_of = itemgetter(0)
 _NVVM = "llvm.nvvm."

@@ -1,8 +1,9 @@
 """A call, or a statement of inline asm, with the form that it stands for."""
 
-from typing import NamedTuple
+from __future__ import annotations
 
-from ...diagnostics import Diagnostic
+from typing import TYPE_CHECKING, NamedTuple
+
 from ...ir.entities import Function
 from ...ir.instructions import Call
 from ...ir.module import Module
@@ -12,6 +13,9 @@ from ...ptx.body import Statement
 from ...tables.forms import Form
 from ...tables.signatures import Spelling
 from ..analysis.calls import Given
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 
 class Match(NamedTuple):

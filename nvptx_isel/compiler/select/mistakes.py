@@ -1,6 +1,10 @@
 """The words for a call that matches nothing in the tables."""
 
-from ...diagnostics import Diagnostic, listed
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ...diagnostics import listed
 from ...ir.instructions import Call
 from ...ir.module import Module
 from ...ir.values import Value
@@ -9,6 +13,9 @@ from ...tables.rules import fill
 from ...tables.signatures import Signature, Spelling
 from ..analysis.calls import called_name
 from .matches import slot_span
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 _MOST_SUGGESTIONS = 100
 """Finding the nearest name takes milliseconds."""

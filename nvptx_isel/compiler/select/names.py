@@ -1,13 +1,18 @@
 """Names that PTX cannot spell, or keeps for itself."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from ...diagnostics import Diagnostic
 from ...ir.entities import Alias, Function, Symbol, Variable
 from ...ir.module import Module
 from ...ir.types import SHARED
 from ...ir.values import bare_name
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 _IDENTIFIER = re.compile(r"[a-zA-Z][\w$]*|[_$][\w$]+", re.A)
 # ptxas refuses the first few. LLVM makes up the rest inside a function, where they would hide a symbol.

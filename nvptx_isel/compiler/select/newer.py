@@ -1,8 +1,11 @@
 """What LLVM 23 and 24 spell anew, as far as LLVM 22 cannot be told it."""
 
-from collections.abc import Iterator
+from __future__ import annotations
 
-from ...diagnostics import Diagnostic, listed
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ...diagnostics import listed
 from ...ir.atomics import swap_loop
 from ...ir.emitter import Names
 from ...ir.instructions import Call
@@ -13,6 +16,9 @@ from ...ir.values import integer
 from ...tables.model import Model
 from ...tables.rules import Respelling
 from ..analysis.calls import called_name
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 _WRITABLE = GENERIC, GLOBAL, SHARED, LOCAL, CLUSTER
 

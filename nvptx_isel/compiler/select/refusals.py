@@ -1,9 +1,10 @@
 """Say where and why a module asks for more than its target and PTX version have."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from __future__ import annotations
 
-from ...diagnostics import Diagnostic
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
 from ...ir.entities import Function
 from ...ir.module import Module
 from ...ir.source import Span
@@ -14,6 +15,9 @@ from ...tables.rules import Target, lowest_ptx
 from .demands import Demand
 from .matches import Matched
 from .needs import Written
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 REFLECT = "@__nvvm_reflect", "@__nvvm_reflect_ocl", "@llvm.nvvm.reflect"
 

@@ -1,9 +1,11 @@
 """Check every call and asm statement against the target, and choose the PTX version."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from __future__ import annotations
 
-from ...diagnostics import Diagnostic, about_file
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...diagnostics import about_file
 from ...ir.module import Module
 from ...tables.availability import version_advice
 from ...tables.forms import Form
@@ -20,6 +22,9 @@ from .needs import Written, written_instructions
 from .newer import newer_mistakes
 from .refusals import Goal, Refusal, chosen_by_reflection, refused_calls, refused_demands, refused_text
 from .units import Unit, in_llvm_22_terms, read_units
+
+if TYPE_CHECKING:
+    from ...diagnostics.record import Diagnostic
 
 _NEVER = 0
 """In place of a version, for what the target lacks."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ...diagnostics import Diagnostic
+from ...diagnostics.record import Diagnostic
 from ...ptx.body import Statement
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...diagnostics import Diagnostic
+from ...diagnostics.record import Diagnostic
 from ...diagnostics.switches import IgnoredLine
 from ...limits import MAX_RUN_REPORTS
 from ..base.faults import Fault, Places, Site

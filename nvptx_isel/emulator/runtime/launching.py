@@ -8,7 +8,8 @@ from math import prod
 
 import numpy as np
 
-from ...diagnostics import CompileError, Diagnostic, usage_error
+from ...diagnostics import CompileError, usage_error
+from ...diagnostics.record import Diagnostic
 from ...files import write
 from ...limits import RUN_ACCESS_COST, RUN_INSTRUCTIONS, RUN_INSTRUCTIONS_PER_WARP
 from ..base.addresses import FIRST_SHARED, Space

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from numbers import Integral
 
-from ...diagnostics import Diagnostic, usage_error
+from ...diagnostics import usage_error
+from ...diagnostics.record import Diagnostic
 from ...diagnostics.switches import ignored_lines, read_warnings
 from ...limits import RUN_MEMORY
 from ..checks.findings import Wanted

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...diagnostics import Diagnostic, about_file
+from ...diagnostics import about_file
+from ...diagnostics.record import Diagnostic
 from ...ptx.body import Statement
 from ..base.faults import Fault, Site
 from ..checks.accesses import AccessKind, Proxy

@@ -6,7 +6,8 @@ from math import prod
 
 import numpy as np
 
-from ...diagnostics import Diagnostic, UsageError
+from ...diagnostics import UsageError
+from ...diagnostics.record import Diagnostic
 from ...emulator.base.arrays import Array
 from ...emulator.base.threads import Shape
 from ...emulator.host.shapes import shape_of

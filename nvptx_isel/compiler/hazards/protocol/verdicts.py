@@ -1,10 +1,11 @@
 """Read each kernel and each function, apply the rules, and put the faults on the user's lines."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ....diagnostics import Diagnostic
 from ....ir.entities import Function
 from ....ir.instructions import Call, Instruction
 from ....ir.module import Module
@@ -19,6 +20,9 @@ from .flow import Unfollowable
 from .kernel import Kernel
 from .steps import Fault
 from .stores import store_faults
+
+if TYPE_CHECKING:
+    from ....diagnostics.record import Diagnostic
 
 
 class View:
