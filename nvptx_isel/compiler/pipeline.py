@@ -39,7 +39,6 @@ def compile_module(
 ) -> Outcome:
     """`meanwhile` is called while LLVM compiles."""
     # A check does without these.
-    from .generate.finish import finish
     from .generate.prepare import prepare
     from .generate.work import Work
 
@@ -52,6 +51,8 @@ def compile_module(
             warnings = hazards.warnings()
             if meanwhile:
                 meanwhile(selected)
+            from .generate.finish import finish  # A cold start has the time now.
+
             reply = job.reply()
         code = finish(work, reply)
     found = _concluded(

@@ -18,6 +18,9 @@ from .values import Operation, Value
 Callee = str | InlineAsm
 """The name of a function or of a pointer, or inline asm."""
 
+Entry = Instruction | tuple[int, int]
+"""A plain line that has not been read is where it starts and ends."""
+
 _LOCAL = re.compile(r"%[-\w.$]+", re.A)
 _MOST_SEARCHES = 40
 """After so many questions about users, an index of every name is quicker than a search for each."""
@@ -38,7 +41,7 @@ class Body:
         self._source = source
         self._searches = 0
         self._read = read
-        self._entries: list[Instruction | re.Match[str]] = []
+        self._entries: list[Entry] = []
         self._by_name: dict[str, int] = {}
         self._by_opcode: dict[str, list[int]] = defaultdict(list)
         self._by_callee: dict[Callee, list[int]] = defaultdict(list)
@@ -46,8 +49,8 @@ class Body:
     def __len__(self) -> int:
         return len(self._entries)
 
-    def add(self, entry: Instruction | re.Match[str], name: str, opcode: str, callee: Callee | None) -> None:
-        """For the parser. A plain line is a match, which has the groups `whole` and `opcode`."""
+    def add(self, entry: Entry, name: str, opcode: str, callee: Callee | None) -> None:
+        """For the parser."""
         index = len(self._entries)
         self._entries.append(entry)
         self._by_name[name] = index
@@ -62,7 +65,7 @@ class Body:
     def __getitem__(self, index: int) -> Instruction:
         entry = self._entries[index]
         if not isinstance(entry, Instruction):
-            entry = self._entries[index] = self._read(entry.start("whole"))
+            entry = self._entries[index] = self._read(entry[0])
         entry.index = index
         return entry
 
@@ -92,7 +95,10 @@ class Body:
         edits = []
         for opcode in opcodes:
             for entry in map(self._entries.__getitem__, self._by_opcode.get(opcode, ())):
-                end = entry.opcode_span.end if isinstance(entry, Instruction) else entry.end("opcode")
+                if isinstance(entry, Instruction):
+                    end = entry.opcode_span.end
+                else:
+                    end = self._source.text.index(f" {opcode} ", *entry) + 1 + len(opcode)
                 edits.append(Edit(self._source, end, end, f" {flag}"))
         return edits
 
@@ -135,7 +141,7 @@ class Body:
             if isinstance(entry, Instruction):
                 names = {operand.text for operand in entry.operands}
             else:
-                names = set(_LOCAL.findall(entry["whole"]))
+                names = set(_LOCAL.findall(self._source.text, *entry))
             for name in names:
                 mentions[name].append(index)
         return mentions
@@ -157,13 +163,9 @@ class Body:
 
     def _spelling(self, name: str) -> list[int]:
         """The instructions whose text has a name."""
-        text = self._source.text
-        start, end = self._extent
-        indexes = []
-        while (start := text.find(name, start, end) + 1) > 0:
-            found = _LOCAL.match(text, start - 1)
-            if found and found[0] == name:
-                indexes.append(bisect_right(self._entries, start, key=_start) - 1)
+        spelled = re.compile(rf"{re.escape(name)}(?![-\w.$])", re.A)
+        uses = spelled.finditer(self._source.text, *self._extent)
+        indexes = (bisect_right(self._entries, use.start(), key=_start) - 1 for use in uses)
         return list(dict.fromkeys(indexes))
 
     def block_number(self, instruction: Instruction) -> int:
@@ -182,5 +184,5 @@ class Body:
         return Span(self._source, start, start).replaced("".join(f"{text} " for text in instructions))
 
 
-def _start(entry: Instruction | re.Match[str]) -> int:
-    return entry.start if isinstance(entry, Instruction) else entry.start("whole")
+def _start(entry: Entry) -> int:
+    return entry.start if isinstance(entry, Instruction) else entry[0]

@@ -1,7 +1,6 @@
 """What stands at the top level of a module: functions, variables and the rest."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -19,11 +18,10 @@ _LOCAL_LINKAGES = {"internal", "private"}
 def mentions(span: Span) -> dict[str, int]:
     """The globals and numbered nodes that some text names, and how often."""
     found: dict[str, int] = {}
-    tokens = _MENTION.findall(span.source.text, span.start, span.end)
-    for token, count in Counter(tokens).items() if tokens else ():
+    for token in _MENTION.findall(span.source.text, span.start, span.end):
         if token[0] in "@!":
-            name = name_of(token)
-            found[name] = found.get(name, 0) + count
+            name = name_of(token) if token[-1] == '"' else token
+            found[name] = found.get(name, 0) + 1
     return found
 
 
@@ -125,6 +123,18 @@ class Function(Symbol):
         """The parameter that a value is."""
         position = self.positions.get(value.text)
         return None if position is None else self.arguments[position]
+
+
+class UnreadDeclaration(Symbol):
+    """A plain declaration of an intrinsic.
+
+    As a rule only its calls matter, and `Module.read` has the rest.
+    """
+
+    def __init__(self, name_span: Span, span: Span) -> None:
+        super().__init__(name_span.source.text[name_span.start : name_span.end], name_span, [])
+        self.span = span
+        self.references = {}
 
 
 class TypeDefinition(NamedTuple):

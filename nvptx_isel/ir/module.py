@@ -25,6 +25,7 @@ from .entities import (
     TypeAlias,
     TypeDefinition,
     Unread,
+    UnreadDeclaration,
     Variable,
     mentions,
 )
@@ -112,7 +113,7 @@ class Module:
         self.symbols: dict[str, Symbol] = {}
         self.functions: list[Function] = []
         """Those that it defines."""
-        self.declarations: list[Function] = []
+        self.declarations: list[Function | UnreadDeclaration] = []
         self.variables: dict[str, Variable] = {}
         self.types: dict[str, Type | None] = {}
         self._type_aliases: dict[str, Type] = {}
@@ -129,6 +130,8 @@ class Module:
             self.symbols[entity.name] = entity
         if isinstance(entity, Function):
             (self.functions if entity.body else self.declarations).append(entity)
+        elif isinstance(entity, UnreadDeclaration):
+            self.declarations.append(entity)
         elif isinstance(entity, Variable):
             self.variables[entity.name] = entity
         elif isinstance(entity, TypeDefinition):
@@ -154,7 +157,13 @@ class Module:
     @property
     def ordinary_functions(self) -> list[Function]:
         """Defined or declared, without the intrinsics."""
-        return [one for one in [*self.functions, *self.declarations] if not one.name.startswith("@llvm.")]
+        declared = (self.read(one) for one in self.declarations if not one.name.startswith("@llvm."))
+        return [*(one for one in self.functions if not one.name.startswith("@llvm.")), *declared]
+
+    def read(self, declaration: Function | UnreadDeclaration) -> Function:
+        if isinstance(declaration, Function):
+            return declaration
+        return self._parser(declaration.span.source, declaration.span.start).function()
 
     def defined(self, name: str) -> Function | None:
         """The function with this name, if it has a body."""
@@ -209,10 +218,12 @@ class Module:
 
     def _may_have(self, pattern: re.Pattern[str]) -> bool:
         """An answer of no spares most modules the reading of every instruction."""
-        spans = (
-            item.span for item in self.items if isinstance(item.entity, Symbol | TypeDefinition | TypeAlias)
-        )
-        return any(pattern.search(source.text, start, end) for source, start, end in spans)
+        return any(pattern.search(source.text, start, end) for source, start, end in self._typed_spans)
+
+    @cached_property
+    def _typed_spans(self) -> list[Span]:
+        kinds = Function, Variable, Alias, TypeDefinition, TypeAlias
+        return [item.span for item in self.items if isinstance(item.entity, kinds)]
 
     @cached_property
     def may_have_odd_types(self) -> bool:

@@ -4,6 +4,7 @@ A kind's file has its name, and is imported when a module first needs it.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
@@ -89,6 +90,7 @@ class Mended(NamedTuple):
         return self.analysis.module
 
 
+@cache
 def _workaround(kind: str) -> Workaround:
     workaround: Workaround = import_module(f".{kind.replace('-', '_')}", __package__).WORKAROUND
     return workaround

@@ -23,6 +23,7 @@ class Alignments(NamedTuple):
     edits: list[Edit]
     """Of the module and of its libraries."""
     notes: list[Diagnostic]
+    """If `--align-shared` asks for them."""
 
 
 class _Need(NamedTuple):
@@ -44,8 +45,9 @@ def align_shared(units: Sequence[Unit], options: Options) -> Alignments:
         for name, variable in unit.analysis.shared.variables.items():
             if (align := found.raised.get(name, 0)) > (variable.align or 0):
                 found.edits.append(variable.realigned(align))
-                message = f"raised the alignment of {name} from {before[name]} to {align} bytes"
-                found.notes.append(unit.module.report("aligned-shared", message, variable.name_span))
+                if options.align_shared:
+                    message = f"raised the alignment of {name} from {before[name]} to {align} bytes"
+                    found.notes.append(unit.module.report("aligned-shared", message, variable.name_span))
     return found
 
 

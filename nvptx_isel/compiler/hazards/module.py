@@ -11,12 +11,12 @@ from ..select.target import Selected
 from .alignments import Alignments, align_shared
 from .denormals import denormal_warnings
 from .operands import operand_warnings
-from .protocol.flatten import Flattened, flatten
 from .protocol.verdicts import Verdict, View, constant_warnings, kernel_warnings, verdicts
 from .shared import shared_size
 
 if TYPE_CHECKING:
     from ...diagnostics.record import Diagnostic
+    from .protocol.flatten import Flattened
 
 
 class Hazards:
@@ -35,6 +35,8 @@ class Hazards:
         selected = self._selected
         if selected.has_errors or not self._judges_order or all(map(self._view.is_whole, self._view.kernels)):
             return None
+        from .protocol.flatten import flatten  # Few kernels need it.
+
         return flatten(selected, self._options)
 
     def use_llvm(self) -> None:

@@ -44,7 +44,7 @@ def _intrinsics(module: Module, model: Model) -> Iterator[Edit]:
     for function in module.declarations:
         name = called_name(function.name)
         rule = model.respelling(name)
-        if rule and len(function.arguments) == rule.arity and not model.owns(name):
+        if rule and len(module.read(function).arguments) == rule.arity and not model.owns(name):
             yield function.span.replaced("")
     for call, (name, _, last) in respelled_calls(module, model):
         operands = call.operands[:-1] if last else call.operands

@@ -52,7 +52,7 @@ def header_mistakes(module: Module, override: str | None) -> Iterator[Diagnostic
 
 
 def _attributes(module: Module, name: str) -> list[Attribute]:
-    found = (module.attribute(function, name) for function in [*module.functions, *module.declarations])
+    found = (module.attribute(function, name) for function in module.ordinary_functions)
     return [attribute for attribute in found if attribute and attribute.value]
 
 

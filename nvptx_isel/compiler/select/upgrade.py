@@ -104,7 +104,7 @@ def _redeclared(matched: Matched, model: Model) -> Iterator[Edit]:
         if not match.is_native:
             called.setdefault(match.call.callee, {})[match.form.signature] = None
     outdated, declared = [], set()
-    for function in matched.module.declarations:
+    for function in map(matched.module.read, matched.module.declarations):
         name = called_name(function.name)
         types = tuple(parameter.type for parameter in function.parameters)
         own = find_spelling(model, name, function.returns, types) if name.startswith("llvm.") else None

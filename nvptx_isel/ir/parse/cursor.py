@@ -93,7 +93,7 @@ class Cursor:
         return Span(self.source, *self.found.span(1))
 
     def since(self, start: int) -> Span:
-        return Span(self.source, start, self.done)
+        return Span(self.source, start, self.found.start())
 
     def starts_a_line(self) -> bool:
         space = self.source.text[self.done : self.start]

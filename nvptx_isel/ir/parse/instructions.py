@@ -69,6 +69,11 @@ class InstructionParser(ValueParser):
                 number = number_after(name, number)
             if self.uses is None:
                 number = self._plain_lines(body, number)
+                if self.token == "br" and (branch := plain.BRANCH.match(self.source.text, self.start)):
+                    body.add(branch.span("whole"), "", "br", None)
+                    self.jump(branch.end())
+                    is_open = False
+                    continue
             instruction = self._instruction()
             if not instruction.name and instruction.type != VOID:
                 instruction.name = f"%{number}"
@@ -88,43 +93,53 @@ class InstructionParser(ValueParser):
 
     def _plain_lines(self, body: Body, number: int) -> int:
         """Index as many as follow. An instruction always stands after them."""
-        text, end, last = self.source.text, self.done, ""
+        text = self.source.text
+        end = self.start
+        last_number = ""
         while True:
-            line = plain.CALL.match(text, end)
-            if line and (call := self._known_call(line)):
+            if line := plain.LINE.match(text, end):
+                name, opcode, callee, asm = line.group("name", "opcode", "callee", "asm")
+                body.add(line.span("whole"), name or "", opcode, _plain_asm(asm) if asm else callee)
+                if name and name[1:].isdecimal():
+                    last_number = name
+            elif (
+                (line := plain.CALL.match(text, end))
+                and line["type"] == VOID
+                and (call := self._known_call(line))
+            ):
                 body.add(call, "", "call", call.callee)
-                end = line.end()
-                continue
-            line = plain.LINE.match(text, end) or plain.RECORD.match(text, end)
-            if not line:
+            elif not (line := plain.RECORD.match(text, end)):
                 break
             end = line.end()
-            if line.re is plain.LINE:
-                name, opcode, callee, asm = line.group("name", "opcode", "callee", "asm")
-                body.add(line, name or "", opcode, _plain_asm(asm) if asm else callee)
-                if name and name[1] <= "9":
-                    last = name if name[1:].isdecimal() else last
-        if end != self.done:
+        if end != self.start:
             self.jump(end)
-        return number_after(last, number)
+        return number_after(last_number, number)
 
     def _known_call(self, line: re.Match[str]) -> Call | None:
+        type_ = self._types.get(line["type"])
         arguments = self.known_arguments(line["arguments"])
-        if not arguments:
+        if not type_ or not arguments or (type_ == VOID) == bool(line["name"]):
             return None
-        call = Call(self.source, line.start("whole"), "", "call")
+        call = Call(self.source, line.start("whole"), line["name"] or "", "call")
         call.at, call.flags_end = line.span("opcode")
+        call.type = type_
         call.type_start, call.type_end = line.span("type")
         call.callee_start, call.callee_end = line.span("callee")
         call.callee = line["callee"]
         call.opening = call.callee_end
         call.arguments = arguments
         call.operands = tuple(map(_value_of, arguments))
-        call.operands_end = call.attributes_end = call.end = line.end()
+        call.operands_end = call.attributes_end = line.end("arguments") + 1
+        call.end = line.end()
+        if line["location"]:
+            call.attachments = self._location(line["location"])
         return call
 
     def _deferred(self, start: int) -> Instruction:
         """A plain line that turns out to be malformed is left for LLVM to refuse."""
+        line = plain.CALL.match(self.source.text, start)
+        if line and (call := self._known_call(line)):
+            return call
         self.jump(start)
         self.depth = 0
         try:
@@ -172,11 +187,13 @@ class InstructionParser(ValueParser):
                 name = self.take()
                 found[name] = self.metadata()
                 continue
-            if self.token not in self._locations:
-                node = self.token.removeprefix(_LOCATION)
-                self._locations[self.token] = {"!dbg": Value(METADATA, "metadata", node)}
-            found.update(self._locations[self.take()])
+            found.update(self._location(self.take()))
         return found
+
+    def _location(self, token: str) -> Mapping[str, Value]:
+        if token not in self._locations:
+            self._locations[token] = {"!dbg": Value(METADATA, "metadata", token.removeprefix(_LOCATION))}
+        return self._locations[token]
 
     def _unknown(self, instruction: Instruction) -> None:
         """A record of debug information, or an opaque instruction, which is taken to end with its line."""

@@ -13,6 +13,7 @@ from ..entities import (
     TypeAlias,
     TypeDefinition,
     Unread,
+    UnreadDeclaration,
     Variable,
 )
 from ..instructions import Attribute
@@ -46,8 +47,11 @@ class ItemParser(InstructionParser):
 
     def _entity(self) -> Entity:
         token = self.token
+        if token == "declare" and (line := plain.DECLARATION.match(self.source.text, self.start)):
+            self.jump(line.end())
+            return UnreadDeclaration(Span(self.source, *line.span(1)), Span(self.source, *line.span()))
         if token in ("define", "declare"):
-            return self._function()
+            return self.function()
         if token in ("target", "source_filename"):
             return self._setting()
         if token == "attributes":
@@ -180,7 +184,7 @@ class ItemParser(InstructionParser):
         self.attachments()
         return (align, span) if not self.token.startswith(",") else self._properties()
 
-    def _function(self) -> Function:
+    def function(self) -> Function:
         start, is_defined = self.start, self.take() == "define"
         self._function_metadata()
         words = self.attributes(starts_a_type)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 # A function attribute becomes a string attribute, which means nothing to LLVM, since a group may not be
 # empty. None of these changes what the code computes.
-_HINTS = {"flatten": '"flatten"', "noipa": '"noipa"', "nooutline": '"nooutline"', "nofreeobj": ""}
+HINTS = {"flatten": '"flatten"', "noipa": '"noipa"', "nooutline": '"nooutline"', "nofreeobj": ""}
 _HINTS_WITH_A_NUMBER = "prefalign", "dead_on_return"
 _MODES = {
     "ieee": "ieee",
@@ -28,8 +28,8 @@ OLDER_FLAGS = {"addrspacecast": (), "sitofp": (), "uitofp": ("nneg",)}
 
 def older_attribute(name: str, tokens: Sequence[str]) -> str | None:
     """What stands for an attribute, given the tokens in its brackets. None if LLVM 22 reads it as it is."""
-    if name in _HINTS:
-        return _HINTS[name]
+    if name in HINTS:
+        return HINTS[name]
     if name in _HINTS_WITH_A_NUMBER and tokens:
         return ""
     if name == "memory" and "target_mem:" in (inside := "".join(tokens)):

@@ -36,13 +36,33 @@ LINE = re.compile(
 """One instruction that fills its line."""
 
 CALL = re.compile(
-    rf"""\s*+(?P<whole>(?:tail\ )?(?P<opcode>call)\ (?P<type>void)\ (?P<callee>@llvm\.{_NAME})
-        \((?P<arguments>[^\r\n]*)\))(?=\r?\n\s*+(?:%|store\ |call\ |tail\ |br\ |ret\ ))""",
+    rf"""\s*+(?P<whole>
+        (?:(?P<name>%{_NAME})\ =\ )?(?:tail\ )?(?P<opcode>call)\ (?P<type>[^@\r\n]+)
+        \ (?P<callee>@llvm\.{_NAME})\((?P<arguments>[^\r\n]*)\)(?P<location>,\ !dbg\ !\d++)?
+    )(?={_NEXT_INSTRUCTION})""",
     re.X | re.A,
 )
-"""A call of an intrinsic with nothing after its arguments, if each of those has been read before."""
+"""A call of an intrinsic, which needs no parsing if its type and its arguments have been read before."""
+
+_LABEL = rf"label\ %{_NAME}"
+BRANCH = re.compile(
+    rf"""\s*+(?P<whole>br\ (?:i1\ %{_NAME},\ {_LABEL},\ )?{_LABEL}(?:,\ !dbg\ !\d++)?)
+        (?=\r?\n\s*+{_NAME}:)""",
+    re.X | re.A,
+)
+"""One that the label of the next block follows."""
 
 RECORD = re.compile(rf"\s*+\#dbg_\w++\({_OPERANDS}(?={_NEXT_INSTRUCTION})", re.X | re.A)
+
+_SCALAR = r"(?:i(?:1|8|16|32|64)\b|ptr(?: addrspace\(\d\))?|float|half|double)"
+_ATTRIBUTE = r"(?:noundef|immarg|readonly|writeonly|nocapture|captures\(none\)|range\(i32 \d++, \d++\))"
+DECLARATION = re.compile(
+    rf"declare (?:noundef )?(?:range\(i32 \d++, \d++\) )?(?:void|{_SCALAR}) (@llvm\.{_NAME})"
+    rf"\((?:{_SCALAR}(?: {_ATTRIBUTE})*+(?:, (?!\))|(?=\))))*+\)(?: #\d++)?"
+    r"(?=\s++(?:;[^\r\n]*+\s++)*+(?:declare|define|attributes) )",
+    re.A,
+)
+"""Of an intrinsic with only the commonest types and attributes."""
 
 _FIELDS = r'\((?:\w++: (?:!?-?\w++(?: \| \w++)*+|"[^"]*+")(?:, |(?=\))))*+\)'
 _ITEMS = r'\{(?:(?:!\d++|!"[^"]*+"|i\d\d? -?\d++|null)(?:, |(?=\})))*+\}'

@@ -75,6 +75,8 @@ _SIZELESS_TYPES = "void", "metadata", "label", "token", "x86_amx", "x86_mmx"
 _TYPE_ATTRIBUTES = "byval", "byref", "sret", "elementtype", "inalloca", "preallocated"
 _TAKE_A_NUMBER = "align", "cc"
 _TAKE_A_STRING = "section", "partition", "gc", "code_model"
+_SPECIAL_ATTRIBUTES = frozenset([*_TAKE_A_NUMBER, *_TAKE_A_STRING, *newer.HINTS, "denormal_fpenv"])
+"""The others are just a word, unless a bracket or an equals sign follows."""
 _TYPE_SUFFIXES = "*", "(", "addrspace"
 _CLOSERS = {"[": "]", "{": "}", "<": ">"}
 _MOST_BITS = 1 << 23
@@ -392,23 +394,31 @@ class ValueParser(Cursor):
 
     def attributes(self, is_next: Callable[[str], bool]) -> list[Attribute]:
         """Those up to the first word that `is_next` takes for the start of something else."""
-        found = []
+        found: list[Attribute] = []
         while True:
-            token, start, value = self.token, self.start, ""
-            if token.startswith('"') and not token.endswith(":"):
-                token = f'"{self.string()}"'
-                value = self.string() if self.accept("=") else ""
-            elif token.startswith("#") and token[1:].isdecimal():
-                self.take()
-            elif is_word(token) and not is_next(token):
+            token = self.token
+            if is_word(token):
+                if is_next(token):
+                    return found
                 found += self._keyword_attribute()
-                continue
+            elif token[:1] == "#" and token[1:].isdecimal():
+                found.append(Attribute(token, "", self.here()))
+                self.take()
+            elif token[:1] == '"' and token[-1] != ":":
+                start = self.start
+                name = f'"{self.string()}"'
+                value = self.string() if self.accept("=") else ""
+                found.append(Attribute(name, value, self.since(start)))
             else:
                 return found
-            found.append(Attribute(token, value, self.since(start)))
 
     def _keyword_attribute(self) -> list[Attribute]:
-        start, name, value, tokens = self.start, self.take(), "", []
+        start, end = self.found.span(1)
+        name = self.take()
+        if name not in _SPECIAL_ATTRIBUTES and self.token not in ("(", "="):
+            return [Attribute(name, "", Span(self.source, start, end))]
+        value = ""
+        tokens = []
         if self.token == "(" and name in _TYPE_ATTRIBUTES:
             self.open("(")
             value = self.type()

@@ -12,17 +12,14 @@ from ....ir.module import Module
 from ....ir.source import Span
 from ...analysis.module import Analysis
 from ...select.matches import Matched
-from .barriers import barrier_faults
 from .constants import JUDGED, constant_faults
 from .find_steps import POSITION, Finder, is_of_the_protocol
-from .flatten import Flattened
-from .flow import Unfollowable
-from .kernel import Kernel
 from .steps import Fault
-from .stores import store_faults
 
 if TYPE_CHECKING:
     from ....diagnostics.record import Diagnostic
+    from .flatten import Flattened
+    from .kernel import Kernel
 
 
 class View:
@@ -105,6 +102,9 @@ def verdicts(own: View, flattened: Flattened | None, has_errors: bool) -> list[V
 
 
 def _verdict(name: str, view: View, function: Function) -> Verdict:
+    from .flow import Unfollowable  # The rules load only for a kernel that needs them, while LLVM compiles.
+    from .kernel import Kernel
+
     try:
         kernel = Kernel(view.analysis.of(function), view.finder.all_steps(function))
     except Unfollowable as problem:
@@ -126,6 +126,9 @@ def kernel_warnings(verdict: Verdict) -> Iterator[Diagnostic]:
         )
     if not kernel:
         return
+    from .barriers import barrier_faults
+    from .stores import store_faults
+
     faults = [*barrier_faults(kernel), *store_faults(kernel)]
     if view.module is not view.original:  # Inlining has shown more constants.
         for step in kernel.flow.each(kernel.of(*JUDGED)):
