@@ -6,7 +6,7 @@ import signal
 import sys
 from typing import NoReturn
 
-from .compiler.backend import children, pool
+from .compiler.backend import children
 
 _NEEDS_NO_LLVM = {
     "emulate",
@@ -30,6 +30,8 @@ def _end(number: int, _frame: object) -> None:
 def _run() -> int:
     words = {word for argument in sys.argv[1:] for word in argument.lstrip("-").split("=")}
     if not words & _NEEDS_NO_LLVM:
+        from .compiler.backend import pool
+
         pool.warm_up()
     for number in signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) is not signal.SIG_IGN:

@@ -1,7 +1,5 @@
 """Do what the command line asks."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -24,7 +22,7 @@ _MOST_JOBS = 256
 
 
 class _Outcome(NamedTuple):
-    diagnostics: tuple[Diagnostic, ...]
+    diagnostics: tuple["Diagnostic", ...]
     failed: bool
 
 
@@ -139,6 +137,10 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
     def lost(task: int) -> _Outcome:
         return _Outcome((about_file(files[task], "limit", "the process for this file was killed"),), True)
 
+    if len(files) == 1 and not arguments.check:
+        from ..compiler.backend import pool
+
+        pool.expect_one_compile()
     failed, jobs = False, min(arguments.jobs, len(files), _MOST_JOBS)
     outcomes: Iterator[_Outcome] = map(work, range(len(files)))
     if jobs > 1 and not any(map(_is_a_stream, files)):  # A task may be run twice.
@@ -153,7 +155,7 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
     return int(failed)
 
 
-def _produce(source: Input, arguments: Arguments, options: Options) -> tuple[bytes, tuple[Diagnostic, ...]]:
+def _produce(source: Input, arguments: Arguments, options: Options) -> tuple[bytes, tuple["Diagnostic", ...]]:
     if arguments.emit == "llvm":
         text, diagnostics = upgrade_module(source, options)
         return text.encode("utf-8", "surrogateescape"), diagnostics
@@ -166,7 +168,7 @@ def _produce(source: Input, arguments: Arguments, options: Options) -> tuple[byt
 
 def _assemble(
     outcome: Outcome, arguments: Arguments, options: Options
-) -> tuple[bytes, tuple[Diagnostic, ...]]:
+) -> tuple[bytes, tuple["Diagnostic", ...]]:
     from ..compiler.backend.ptxas import assemble
 
     cpu, name = outcome.target.name, outcome.selected.module.name

@@ -9,8 +9,6 @@ from ..files import read_file
 from ..ir.module import Module, parse
 from ..ir.source import Source
 from ..limits import MAX_INPUT_BYTES
-from .backend import pool
-from .backend.messages import describe_death
 
 _BITCODE_MAGIC = b"BC\xc0\xde", b"\xde\xc0\x17\x0b"
 _BOM = "\ufeff"
@@ -62,6 +60,9 @@ def _check_size(data: str | bytes, name: str) -> None:
 
 
 def _disassemble(bitcode: bytes, name: str, timeout: float) -> str:
+    from .backend import pool  # A check of text starts no worker.
+    from .backend.messages import describe_death
+
     reply = pool.ask(("disassemble", bitcode), timeout)
     if reply.status == "ok" and not reply.stderr:  # A warning means that LLVM dropped something.
         return reply.text

@@ -1,7 +1,5 @@
 """The options of one compilation. The library's keywords and the command's flags both fill these."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable
@@ -120,7 +118,7 @@ class Options(Choices):
         is_one = isinstance(self.link, str | bytes | os.PathLike)
         return tuple(self.link) if isinstance(self.link, Iterable) and not is_one else (self.link,)
 
-    def as_wanted(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    def as_wanted(self, diagnostics: Iterable["Diagnostic"]) -> list["Diagnostic"]:
         """Less the warnings that are off, and with those that are errors made so."""
         kept = (one for one in diagnostics if one.code not in self.ignored)
         as_errors = self.as_errors

@@ -1,7 +1,5 @@
 """The phases from a parsed module to each kind of output, in order. docs/architecture.md follows one call."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
@@ -29,7 +27,7 @@ class Outcome(NamedTuple):
     selected: Selected
     target: Target
     version: int
-    diagnostics: tuple[Diagnostic, ...]
+    diagnostics: tuple["Diagnostic", ...]
     text: str = ""
     kernels: tuple[str, ...] = ()
 
@@ -84,7 +82,7 @@ def check_module(module: Module, options: Options) -> Outcome:
     return Outcome(selected, selected.target, selected.version, found)
 
 
-def upgrade_module(given: Input, options: Options) -> tuple[str, tuple[Diagnostic, ...]]:
+def upgrade_module(given: Input, options: Options) -> tuple[str, tuple["Diagnostic", ...]]:
     """No target is involved."""
     module, model = given.module, options.model
     units = read_units(module, options)[:1]
@@ -96,7 +94,7 @@ def upgrade_module(given: Input, options: Options) -> tuple[str, tuple[Diagnosti
     return given.bom + module.printed(edits).text, diagnostics
 
 
-def findings(selected: Selected, hazards: Hazards, options: Options) -> list[Diagnostic]:
+def findings(selected: Selected, hazards: Hazards, options: Options) -> list["Diagnostic"]:
     """All that is known without LLVM. A compilation would leave unknown names and missing math to it."""
     module = selected.module
     missing = [] if options.libraries else [*missing_math(module), *undefined_calls(module)]
@@ -108,13 +106,13 @@ def findings(selected: Selected, hazards: Hazards, options: Options) -> list[Dia
     ]
 
 
-def in_order(module: Module, options: Options, found: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+def in_order(module: Module, options: Options, found: Iterable["Diagnostic"]) -> tuple["Diagnostic", ...]:
     """As the warning options want them. Those about libraries and tables follow the module's own."""
     wanted = options.as_wanted(found)
     return tuple(sorted(wanted, key=lambda d: (d.file != module.name, d.file, d.line or 0, d.column or 0)))
 
 
-def _concluded(module: Module, options: Options, found: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+def _concluded(module: Module, options: Options, found: Iterable["Diagnostic"]) -> tuple["Diagnostic", ...]:
     diagnostics = in_order(module, options, found)
     if any(diagnostic.severity == "error" for diagnostic in diagnostics):
         raise CompileError(*diagnostics)

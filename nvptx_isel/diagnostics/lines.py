@@ -1,7 +1,5 @@
 """Make a diagnostic. One on a line has an excerpt with carets, and the front end's own source."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
@@ -48,7 +46,7 @@ def own_frame(frames: list[Frame]) -> Frame | None:
 
 def about_file(
     file: str, code: str, message: str, *, notes: Iterable[str] = (), help: Iterable[str] = ()
-) -> Diagnostic:
+) -> "Diagnostic":
     """A diagnostic that has no line."""
     from .record import Diagnostic
 
@@ -58,7 +56,7 @@ def about_file(
     )
 
 
-def with_severity(diagnostic: Diagnostic, severity: Severity) -> Diagnostic:
+def with_severity(diagnostic: "Diagnostic", severity: Severity) -> "Diagnostic":
     from dataclasses import replace
 
     return replace(diagnostic, severity=severity)
@@ -73,7 +71,7 @@ def about_line(
     notes: Iterable[str] = (),
     help: Iterable[str] = (),
     frames: Iterable[Frame] = (),
-) -> Diagnostic:
+) -> "Diagnostic":
     """`frames` has where the code was written, and then each call that it was inlined into."""
     from .record import Diagnostic
 

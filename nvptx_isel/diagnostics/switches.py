@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..regex import regex
 from .codes import CODES
 from .errors import usage_error
 from .wording import did_you_mean, listed
@@ -15,7 +16,7 @@ RUN_CHECKS = frozenset(["run-race", "run-proxy-fence", "run-uninitialised"])
 """The errors that a run can do without."""
 
 
-_FOR_A_LINE = re.compile(r"([\w-]+):(?:(.+):)?(\d{1,9})", re.A)
+_FOR_A_LINE = regex(r"([\w-]+):(?:(.+):)?(\d{1,9})", re.A)
 
 
 class IgnoredLine(NamedTuple):

@@ -106,6 +106,11 @@ class Body:
     def callees(self) -> Iterable[Callee]:
         return self._by_callee.keys()
 
+    @cached_property
+    def templates(self) -> list[InlineAsm]:
+        """The callees that are inline asm."""
+        return [callee for callee in self._by_callee if isinstance(callee, InlineAsm)]
+
     def count_calls(self, callee: Callee) -> int:
         """An `invoke` or a `callbr` does not count."""
         if "invoke" in self._by_opcode or "callbr" in self._by_opcode:

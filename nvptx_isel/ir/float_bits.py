@@ -5,6 +5,8 @@ import struct
 from functools import lru_cache
 from typing import NamedTuple
 
+from ..regex import regex
+
 
 class _Format(NamedTuple):
     exponent: int
@@ -32,7 +34,7 @@ _FORMATS = {
     "ppc_fp128": _Format(11, 52),  # A pair of doubles; this is the first.
 }
 _LONGEST = 4000
-_LITERAL = re.compile(
+_LITERAL = regex(
     r"(?:f0x|0x[HRKLM]?)[0-9a-fA-F]+|[-+](?:inf|[qs]?nan)"
     r"|[-+]?(?:0x[0-9a-fA-F]+\.[0-9a-fA-F]*[pP][-+]?\d+|\d+\.\d*(?:[eE][-+]?\d+)?)",
     re.A,

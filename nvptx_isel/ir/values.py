@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from ..regex import regex
 from .source import Edit, Span
 from .types import UNKNOWN_TYPE, ArrayType, StructType, Type, VectorType
 
@@ -23,8 +24,8 @@ Kind = Literal[
     "other",
 ]
 
-_BARE_NAME = re.compile(r"[-a-zA-Z$._][-\w$.]*", re.A)
-_ESCAPE = re.compile(rb"\\(?:\\|([0-9a-fA-F]{2}))")
+_BARE_NAME = regex(r"[-a-zA-Z$._][-\w$.]*", re.A)
+_ESCAPE = regex(rb"\\(?:\\|([0-9a-fA-F]{2}))")
 
 
 class Value(NamedTuple):

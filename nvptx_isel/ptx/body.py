@@ -4,13 +4,14 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
+from ..regex import regex
 from .declarations import Declaration, read_declarations
 from .operands import Operands, read_operands
 
 _NAME = r"(?:[\w%]|\$\{[\w:]+\}|\$)++"
-_STRING_OR_COMMENT = re.compile(r'"[^"\n]*"|//.*|/\*(?s:.*?)(?:\*/|\Z)')
+_STRING_OR_COMMENT = regex(r'"[^"\n]*"|//.*|/\*(?s:.*?)(?:\*/|\Z)')
 # Our own asm stands between two \x01, which count as spaces.
-_STATEMENT = re.compile(
+_STATEMENT = regex(
     rf"""[\s;\x01]*+(?:
         (?P<brace>[{{}}])
       | (?P<label>{_NAME})\s*:(?!:)
@@ -23,9 +24,9 @@ _STATEMENT = re.compile(
     )""",
     re.X | re.A,
 )
-_INLINE_ASM = re.compile(r"// begin inline asm\n(?:[^/]++|/(?!/ (?:begin|end) inline asm\n))*+")
-_LOCATION_LINE = re.compile(r"^[ \t]*\.loc\b.*", re.M)
-_POSITION = re.compile(r"(?:^|inlined_at)\s*(\d{1,9})\s+(\d{1,9})\s+(\d{1,9})")
+_INLINE_ASM = regex(r"// begin inline asm\n(?:[^/]++|/(?!/ (?:begin|end) inline asm\n))*+")
+_LOCATION_LINE = regex(r"^[ \t]*\.loc\b.*", re.M)
+_POSITION = regex(r"(?:^|inlined_at)\s*(\d{1,9})\s+(\d{1,9})\s+(\d{1,9})")
 
 Position = tuple[int, int, int]
 """The number of a file, a line and a column."""

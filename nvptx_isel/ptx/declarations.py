@@ -4,16 +4,17 @@ import re
 from math import prod
 from typing import NamedTuple
 
+from ..regex import regex
 from .operands import integer, read_operands
 
 SPACES = "reg", "param", "local", "shared", "global", "const", "tex"
 
-_QUALIFIER = re.compile(r"\s*\.(?:align\s+(\w+)|attribute\s*\([^()]*\)|([\w:]+))")
-_DECLARATOR = re.compile(
+_QUALIFIER = regex(r"\s*\.(?:align\s+(\w+)|attribute\s*\([^()]*\)|([\w:]+))")
+_DECLARATOR = regex(
     r"\s*((?:[\w%]|\$\{[\w:]+\}|\$)+)\s*(?:<\s*(\d{1,9})\s*>)?\s*((?:\[[^\]]*\]\s*)*)(?:=\s*(\{.*\}|[^,]*))?\s*,?",
     re.S,
 )
-_TYPE = re.compile(r"(?:[bsuf]|bf)(\d{1,3})(?:x(\d))?")
+_TYPE = regex(r"(?:[bsuf]|bf)(\d{1,3})(?:x(\d))?")
 _HANDLES = "texref", "samplerref", "surfref"
 
 

@@ -7,6 +7,7 @@ LLVM moves no memory access across asm with side effects, and merges no blocks t
 import re
 from collections.abc import Callable
 
+from ..regex import regex
 from .body import Body, Statement
 
 BEGIN_ASM, END_ASM = "\t// begin inline asm\n", "\t// end inline asm\n"
@@ -14,9 +15,9 @@ OURS = "\x01"
 """Stands at both ends of asm that we selected, so that it can be told from the user's."""
 
 _MARK = "// nvptx-isel "
-_PRINTED = re.compile(rf"{BEGIN_ASM}\t{_MARK}(\w+)(.*)\n{END_ASM}")
-_BLOCK = re.compile(r"^(?:\$L__BB|// %bb)", re.M)
-_ASM = re.compile(
+_PRINTED = regex(rf"{BEGIN_ASM}\t{_MARK}(\w+)(.*)\n{END_ASM}")
+_BLOCK = regex(r"^(?:\$L__BB|// %bb)", re.M)
+_ASM = regex(
     rf"({BEGIN_ASM}.*?{END_ASM}"
     r"|// Start of file scope inline assembly\n.*?// End of file scope inline assembly\n)",
     re.S,

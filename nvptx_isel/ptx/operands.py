@@ -4,13 +4,15 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-_VALUE_OR_MARK = re.compile(r"[\[\]{},|]|(?:\$\{[\w:]+\}|[^\[\]{},|])+")
-_VALUE_OR_MARK_OF_A_CALL = re.compile(r"[(),]|[^(),]+")
-_PLACEHOLDER = re.compile(r"\$(?:(\d{1,6})|\{(\d{1,6})(?::\w+)?\})")
-_INTEGER = re.compile(r"(-?)(?:0[xX]([0-9a-fA-F]{1,32})|0[bB]([01]{1,64})|0([0-7]{1,32})|(\d{1,40}))U?", re.A)
-_DISPLACED = re.compile(r"(.+?)(?:\+|(?=-))(-?[^-+]+)")
-_NAME = re.compile(r"[\w$%]+", re.A)
-_IDENTIFIER = re.compile(r"(?<![\w$%.:])[a-zA-Z_$%][\w$]*", re.A)
+from ..regex import regex
+
+_VALUE_OR_MARK = regex(r"[\[\]{},|]|(?:\$\{[\w:]+\}|[^\[\]{},|])+")
+_VALUE_OR_MARK_OF_A_CALL = regex(r"[(),]|[^(),]+")
+_PLACEHOLDER = regex(r"\$(?:(\d{1,6})|\{(\d{1,6})(?::\w+)?\})")
+_INTEGER = regex(r"(-?)(?:0[xX]([0-9a-fA-F]{1,32})|0[bB]([01]{1,64})|0([0-7]{1,32})|(\d{1,40}))U?", re.A)
+_DISPLACED = regex(r"(.+?)(?:\+|(?=-))(-?[^-+]+)")
+_NAME = regex(r"[\w$%]+", re.A)
+_IDENTIFIER = regex(r"(?<![\w$%.:])[a-zA-Z_$%][\w$]*", re.A)
 _OPENING, _CLOSING = ("[", "{", "("), ("]", "}", ")")
 
 

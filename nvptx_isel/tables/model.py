@@ -1,7 +1,5 @@
 """A set of tables, and the questions that the steps ask of it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property

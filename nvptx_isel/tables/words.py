@@ -1,18 +1,18 @@
 """What a PTX instruction needs from the target, judged by the words of its opcode."""
 
-import re
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ..ptx.body import Statement
+from ..regex import regex
 from .files import built_in_file
 from .load import built_in
 from .node import Node
 from .rules import Requirement
 from .schema import read_requirement
 
-_TYPE = re.compile(r"(?:[bsuf]|bf|tf|u?e\dm|s2f)\d+(?:x\d)?")
-_SPECIAL_REGISTER = re.compile(r"%[a-z]+(?:_\w+|id)")
+_TYPE = regex(r"(?:[bsuf]|bf|tf|u?e\dm|s2f)\d+(?:x\d)?")
+_SPECIAL_REGISTER = regex(r"%[a-z]+(?:_\w+|id)")
 _STATE_SPACES = "global", "shared::cta", "shared::cluster"
 _COUNTS_OPERANDS = "min", "max", "mbarrier"
 

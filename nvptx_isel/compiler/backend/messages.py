@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from ...diagnostics import about_file
 from ...limits import MAX_WORKER_MEMORY
+from ...regex import regex
 from .process import Reply
 
 if TYPE_CHECKING:
     from ...diagnostics.record import Diagnostic
 
-_PREFIX = re.compile(r"^(?:.*?:\d+:\d+: )?(?:(?:LLVM ERROR|error|warning): )?(?:<unknown>:0:0: )?")
+_PREFIX = regex(r"^(?:.*?:\d+:\d+: )?(?:(?:LLVM ERROR|error|warning): )?(?:<unknown>:0:0: )?")
 
 
 def describe_death(file: str, reply: Reply, timeout: float) -> Diagnostic:

@@ -14,6 +14,7 @@ _RETIRE_AFTER_BYTES = 32 << 20
 
 _idle: list[Worker] = []
 _lock = threading.Lock()
+_is_last_compile_next = False
 
 
 class Job:
@@ -25,6 +26,7 @@ class Job:
     def __init__(self, call: tuple[object, ...], timeout: float, settings: dict[str, str]) -> None:
         self._request = settings, *call
         self._sticky = _STICKY.intersection(settings) if call[0] == "compile" else None
+        self._is_last = call[0] == "compile" and _take_last_compile()
         self._deadline = time.monotonic() + timeout
         self._worker: Worker | None = None
         self._reply: Reply | None = None
@@ -32,7 +34,7 @@ class Job:
     def __enter__(self) -> "Job":
         try:
             self._worker = _take(self._sticky)
-            self._worker.send(self._request)
+            self._worker.send(self._request, self._is_last)
         except OSError as error:
             self._reply = Reply("died", f"it could not start: {error.strerror}", "")
         except BaseException:
@@ -51,7 +53,7 @@ class Job:
         if not worker:
             return
         is_sound = reply and reply.status not in ("died", "timeout")
-        if is_sound and worker.served < _RETIRE_AFTER_BYTES:
+        if is_sound and not self._is_last and worker.served < _RETIRE_AFTER_BYTES:
             with _lock:
                 _idle.append(worker)
         else:
@@ -61,6 +63,19 @@ class Job:
 def ask(call: tuple[object, ...], timeout: float, settings: dict[str, str] | None = None) -> Reply:
     with Job(call, timeout, settings or {}) as job:
         return job.reply()
+
+
+def expect_one_compile() -> None:
+    """Its worker then ends by itself while the host finishes, which takes a twentieth off a cold start."""
+    global _is_last_compile_next
+    _is_last_compile_next = True
+
+
+def _take_last_compile() -> bool:
+    global _is_last_compile_next
+    is_last = _is_last_compile_next
+    _is_last_compile_next = False
+    return is_last
 
 
 def warm_up() -> None:

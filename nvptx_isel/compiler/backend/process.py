@@ -54,12 +54,14 @@ class Worker:
     def has_died(self) -> bool:
         return self not in living or self._process.poll() is not None
 
-    def send(self, request: tuple[object, ...]) -> None:
+    def send(self, request: tuple[object, ...], is_last: bool) -> None:
         data = marshal.dumps(request)  # type: ignore[arg-type]
         self.served += len(data)
         with suppress(BrokenPipeError):  # The reply says how it died.
             self._requests.write(data)
             self._requests.flush()
+            if is_last:
+                self._requests.close()
 
     def receive(self, deadline: float) -> Reply:
         printed = bytearray()

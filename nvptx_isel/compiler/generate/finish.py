@@ -1,7 +1,5 @@
 """From LLVM's reply to the finished PTX."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...ptx.module import Module
@@ -23,7 +21,7 @@ class Finished(NamedTuple):
     ptx: str
     version: int
     kernels: tuple[str, ...]
-    warnings: list[Diagnostic]
+    warnings: list["Diagnostic"]
 
 
 def finish(work: Work, reply: Reply) -> Finished:

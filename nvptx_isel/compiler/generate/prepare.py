@@ -1,7 +1,5 @@
 """Make the text that LLVM 22 compiles: lower, link, optimise, and then work around its faults."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -25,7 +23,7 @@ if TYPE_CHECKING:
 class Prepared(NamedTuple):
     source: Source
     version: int
-    notes: list[Diagnostic]
+    notes: list["Diagnostic"]
     applied: list[tuple[str, Span]]
     """The kind of each workaround, and its trigger."""
     consulted: list[str]

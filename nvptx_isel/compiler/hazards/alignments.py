@@ -1,7 +1,5 @@
 """Raise each shared global to the alignment that its copies and barriers need."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,7 +20,7 @@ class Alignments(NamedTuple):
     raised: dict[str, int]
     edits: list[Edit]
     """Of the module and of its libraries."""
-    notes: list[Diagnostic]
+    notes: list["Diagnostic"]
     """If `--align-shared` asks for them."""
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from ...ir.entities import Function
 from ...ir.types import LOCAL, SHARED
-from ...ir.values import Value
 from ...tables.availability import alternative
 from ...tables.model import Model
 from ...tables.rules import Target
@@ -55,14 +54,16 @@ class Checks:
         self._target = target
         self._uses = uses
         self._raised = raised
-        self._unknown: dict[Function, frozenset[Value]] = {}
+        self._unknown: dict[Function, frozenset[str]] = {}
         self._of_addresses: dict[tuple[str, Function, Given, int], Finding | None] = {}
 
-    def unknown(self, function: Function) -> frozenset[Value]:
-        """The parameters of which the IR says nothing but their types."""
+    def unknown(self, function: Function) -> frozenset[str]:
+        """The names of the parameters of which the IR says nothing but their types."""
         if function not in self._unknown:
             pairs = zip(function.parameters, function.arguments, strict=False)
-            self._unknown[function] = frozenset(value for value, argument in pairs if not argument.attributes)
+            self._unknown[function] = frozenset(
+                value.text for value, argument in pairs if not argument.attributes
+            )
         return self._unknown[function]
 
     def find(self, check: str, use: Use, slot: int, limit: int) -> Finding | None:

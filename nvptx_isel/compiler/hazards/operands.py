@@ -43,7 +43,7 @@ def _findings(
         if hazard.check in ignored:
             continue
         for slot in slots:
-            if use.operands[slot] in unknown and hazard.check in OF_THE_VALUE:
+            if use.operands[slot].text in unknown and hazard.check in OF_THE_VALUE:
                 continue
             if slot not in silenced and (finding := checks.find(hazard.check, use, slot, limit)):
                 if hazard.check not in OF_THE_FORM:

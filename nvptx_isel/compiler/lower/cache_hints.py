@@ -1,7 +1,5 @@
 """`!mem.cache_hint`, which LLVM 22 ignores, becomes the qualifiers that LLVM 24 prints."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -39,7 +37,7 @@ _POLICY = "L2::cache_hint"
 class Hinted(NamedTuple):
     marks: list[Edit]
     version: int
-    notes: list[Diagnostic]
+    notes: list["Diagnostic"]
 
 
 def mark_hints(analysis: Analysis, target: Target, version: int, is_version_fixed: bool) -> Hinted:

@@ -31,8 +31,8 @@ _GROUP_STEPS = "cp.async.bulk.commit_group", "cp.async.bulk.wait_group", "cp.asy
 
 def templates(functions: Iterable[Function]) -> dict[InlineAsm, Asm]:
     """Each distinct one that some functions call."""
-    callees = (callee for function in functions for callee in function.body.callees)
-    return {callee: read_asm(*callee) for callee in dict.fromkeys(callees) if isinstance(callee, InlineAsm)}
+    callees = (callee for function in functions for callee in function.body.templates)
+    return {callee: read_asm(*callee) for callee in dict.fromkeys(callees)}
 
 
 def statements(
@@ -45,7 +45,9 @@ def statements(
         if (found := [(index, one) for index, one in enumerate(asm.statements) if is_wanted(one)])
     }
     for function in functions if wanted else ():
-        for call in function.body.calls_of(*(callee for callee in function.body.callees if callee in wanted)):
+        for call in function.body.calls_of(
+            *(callee for callee in function.body.templates if callee in wanted)
+        ):
             assert call.asm, "these are calls of asm"
             yield from ((function, call, index, statement) for index, statement in wanted[call.asm])
 

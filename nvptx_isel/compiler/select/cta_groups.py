@@ -33,5 +33,6 @@ def mixed_groups(matched: Matched) -> Iterator[Diagnostic]:
 
 
 def _group(opcode: str) -> str:
-    words = opcode.split(".") if opcode.startswith("tcgen05.") else []
-    return next((word for word in words if word.startswith("cta_group::")), "")
+    if not opcode.startswith("tcgen05."):
+        return ""
+    return next((word for word in opcode.split(".") if word.startswith("cta_group::")), "")

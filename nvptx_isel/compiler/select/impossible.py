@@ -1,7 +1,5 @@
 """Ordinary IR that no target can run. LLVM would abort on it, or print what ptxas refuses."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -51,7 +49,7 @@ class Problem(NamedTuple):
     advice: str
 
 
-def impossible(analysis: Analysis, functions: Sequence[Function]) -> list[Diagnostic]:
+def impossible(analysis: Analysis, functions: Sequence[Function]) -> list["Diagnostic"]:
     """In the variables of a module, and in some of its functions."""
     module, problems = analysis.module, list(_variables(analysis.module))
     for function in functions:

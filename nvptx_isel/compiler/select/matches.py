@@ -1,7 +1,5 @@
 """A call, or a statement of inline asm, with the form that it stands for."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...ir.entities import Function
@@ -78,4 +76,4 @@ class Matched(NamedTuple):
     """Calls of NVVM names that no table has."""
     asm_matches: list[AsmMatch]
     """The statements that equal a copy, a barrier's set-up, or an intrinsic of a user's table."""
-    diagnostics: list[Diagnostic]
+    diagnostics: list["Diagnostic"]

@@ -1,7 +1,5 @@
 """Say where and why a module asks for more than its target and PTX version have."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,7 +21,7 @@ REFLECT = "@__nvvm_reflect", "@__nvvm_reflect_ocl", "@llvm.nvvm.reflect"
 
 
 class Refusal(NamedTuple):
-    error: Diagnostic
+    error: "Diagnostic"
     function: Function | None
     opcode: str = ""
     form: Form | None = None
@@ -75,7 +73,7 @@ def refused_demands(module: Module, demands: Sequence[Demand], goal: Goal) -> It
             yield Refusal(_report(module, too_old(demand.what, need, *goal[1:]), demand.span), None)
 
 
-def _report(module: Module, reason: Unavailable, span: Span, label: str | None = None) -> Diagnostic:
+def _report(module: Module, reason: Unavailable, span: Span, label: str | None = None) -> "Diagnostic":
     return module.report(reason.code, reason.message, span, label, notes=reason.notes, help=reason.help)
 
 

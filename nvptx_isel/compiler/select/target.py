@@ -1,7 +1,5 @@
 """Check every call and asm statement against the target, and choose the PTX version."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -33,7 +31,7 @@ _NEVER = 0
 class Selected(NamedTuple):
     units: list[Unit]
     """The module, and then its libraries."""
-    diagnostics: list[Diagnostic]
+    diagnostics: list["Diagnostic"]
     target: Target | None = None
     version: int = 0
     refused: frozenset[Form] = frozenset()

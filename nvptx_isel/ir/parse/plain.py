@@ -5,6 +5,8 @@ Nothing here needs respelling for LLVM 22. Whatever these patterns do not match 
 
 import re
 
+from ...regex import regex
+
 _NAME = r"[-\w.$]++"
 _WORDS = (
     "float|i\\d++|ptr|addrspace|x|half|bfloat|double|to|align|poison|undef|true|false|zeroinitializer|null"
@@ -22,7 +24,7 @@ _OPCODES = (
 )
 _NEXT_INSTRUCTION = rf"\r?\n\s*+(?:%{_NAME}\ =|(?:store|call|tail|br|ret)\ |\#dbg_)"
 
-LINE = re.compile(
+LINE = regex(
     rf"""\s*+(?P<whole>
         (?:(?P<name>%{_NAME})\ =\ |(?=store\ |(?:tail\ )?call\ void\ (?!@llvm\.nvvm\.)))(?:tail\ )?
         (?P<opcode>{_OPCODES}|store|(?P<is_call>call))[ ]
@@ -35,7 +37,7 @@ LINE = re.compile(
 )
 """One instruction that fills its line."""
 
-CALL = re.compile(
+CALL = regex(
     rf"""\s*+(?P<whole>
         (?:(?P<name>%{_NAME})\ =\ )?(?:tail\ )?(?P<opcode>call)\ (?P<type>[^@\r\n]+)
         \ (?P<callee>@llvm\.{_NAME})\((?P<arguments>[^\r\n]*)\)(?P<location>,\ !dbg\ !\d++)?
@@ -45,18 +47,18 @@ CALL = re.compile(
 """A call of an intrinsic, which needs no parsing if its type and its arguments have been read before."""
 
 _LABEL = rf"label\ %{_NAME}"
-BRANCH = re.compile(
+BRANCH = regex(
     rf"""\s*+(?P<whole>br\ (?:i1\ %{_NAME},\ {_LABEL},\ )?{_LABEL}(?:,\ !dbg\ !\d++)?)
         (?=\r?\n\s*+{_NAME}:)""",
     re.X | re.A,
 )
 """One that the label of the next block follows."""
 
-RECORD = re.compile(rf"\s*+\#dbg_\w++\({_OPERANDS}(?={_NEXT_INSTRUCTION})", re.X | re.A)
+RECORD = regex(rf"\s*+\#dbg_\w++\({_OPERANDS}(?={_NEXT_INSTRUCTION})", re.X | re.A)
 
 _SCALAR = r"(?:i(?:1|8|16|32|64)\b|ptr(?: addrspace\(\d\))?|float|half|double)"
 _ATTRIBUTE = r"(?:noundef|immarg|readonly|writeonly|nocapture|captures\(none\)|range\(i32 \d++, \d++\))"
-DECLARATION = re.compile(
+DECLARATION = regex(
     rf"declare (?:noundef )?(?:range\(i32 \d++, \d++\) )?(?:void|{_SCALAR}) (@llvm\.{_NAME})"
     rf"\((?:{_SCALAR}(?: {_ATTRIBUTE})*+(?:, (?!\))|(?=\))))*+\)(?: #\d++)?"
     r"(?=\s++(?:;[^\r\n]*+\s++)*+(?:declare|define|attributes) )",
@@ -66,5 +68,5 @@ DECLARATION = re.compile(
 
 _FIELDS = r'\((?:\w++: (?:!?-?\w++(?: \| \w++)*+|"[^"]*+")(?:, |(?=\))))*+\)'
 _ITEMS = r'\{(?:(?:!\d++|!"[^"]*+"|i\d\d? -?\d++|null)(?:, |(?=\})))*+\}'
-NODE = re.compile(rf"\s*+(!\d++) = (?:distinct )?!(\w*+)(?:{_FIELDS}|{_ITEMS})", re.A)
+NODE = regex(rf"\s*+(!\d++) = (?:distinct )?!(\w*+)(?:{_FIELDS}|{_ITEMS})", re.A)
 """A node of metadata that holds only numbers, words, strings and references."""

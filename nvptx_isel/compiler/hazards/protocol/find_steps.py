@@ -77,11 +77,10 @@ class Finder:
         for match, read in self._matches.get(function, ()):
             if is_wanted(read):
                 yield _from_intrinsic(match, read)
-        for callee in function.body.callees:
-            if isinstance(callee, InlineAsm):
-                wanted = [(index, read) for index, read in _asm_meanings(callee).items() if is_wanted(read)]
-                for call in function.body.calls_of(callee) if wanted else ():
-                    yield from (_from_asm(call, read_asm(*callee), index, read) for index, read in wanted)
+        for callee in function.body.templates:
+            wanted = [(index, read) for index, read in _asm_meanings(callee).items() if is_wanted(read)]
+            for call in function.body.calls_of(callee) if wanted else ():
+                yield from (_from_asm(call, read_asm(*callee), index, read) for index, read in wanted)
 
     def all_steps(self, function: Function) -> list[Step]:
         """In the order of the text."""

@@ -1,7 +1,5 @@
 """Read each kernel and each function, apply the rules, and put the faults on the user's lines."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -61,7 +59,7 @@ class View:
                 )
         return None
 
-    def report(self, function: Function, fault: Fault) -> Diagnostic:
+    def report(self, function: Function, fault: Fault) -> "Diagnostic":
         message = fault.message
         if fault.related:
             message = message.replace("{line}", str(self.span(function, fault.related.instruction).line))
@@ -74,13 +72,13 @@ class Verdict(NamedTuple):
 
     name: str
     view: View
-    kernel: Kernel | None
+    kernel: "Kernel | None"
     """None if it was not judged."""
     obstacle: tuple[Span, str] | None = None
     """What kept it from being judged."""
 
 
-def verdicts(own: View, flattened: Flattened | None, has_errors: bool) -> list[Verdict]:
+def verdicts(own: View, flattened: "Flattened | None", has_errors: bool) -> list[Verdict]:
     if has_errors:
         return [
             Verdict(one.name, own, None, (one.name_span, "the module has an error")) for one in own.kernels
@@ -117,7 +115,7 @@ def _verdict(name: str, view: View, function: Function) -> Verdict:
     return Verdict(name, view, kernel)
 
 
-def kernel_warnings(verdict: Verdict) -> Iterator[Diagnostic]:
+def kernel_warnings(verdict: Verdict) -> Iterator["Diagnostic"]:
     name, view, kernel, obstacle = verdict
     if obstacle:
         message = f"the barriers and copies of {name} were not judged, because of this: {obstacle[1]}"
@@ -136,7 +134,7 @@ def kernel_warnings(verdict: Verdict) -> Iterator[Diagnostic]:
     yield from (view.report(kernel.frame.function, fault) for fault in faults)
 
 
-def constant_warnings(view: View) -> Iterator[Diagnostic]:
+def constant_warnings(view: View) -> Iterator["Diagnostic"]:
     for function in view.module.functions:
         for step in view.finder.instructions(function, JUDGED):
             known = view.analysis.of(function)
