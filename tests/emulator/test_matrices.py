@@ -125,3 +125,13 @@ def test_a_load_takes_its_quarter_from_its_warp_and_strict_says_so():
     assert not run(program, [given], block=32).diagnostics
     assert np.array_equal(given, np.arange(128))
     assert [one.code for one in run(program, [given], block=32, strict=True).diagnostics] == ["run-strict"]
+
+
+def test_ldmatrix_extends_the_signs_of_four_bits_from_rows_of_eight_bytes():
+    values = np.random.default_rng(0).integers(-8, 8, (4, 8, 16))
+    given = np.zeros(512, np.uint8)
+    given[:256] = (values[..., ::2] & 15 | (values[..., 1::2] & 15) << 4).ravel()
+    rows = "bar.warp.sync -1; mov.u32 mine, tile; mad.lo.u32 mine, thread, 8, mine;"
+    got = warp(given, TO_SHARED, rows, f"ldmatrix.sync.aligned.m8n16.x4.shared.s8.s4 {FOUR}, [mine + 512];")
+    wanted = [values[:, lane // 4, lane % 4 * 4 :][:, :4] for lane in range(32)]
+    assert np.array_equal(got.view(np.int8).reshape(32, 4, 4), wanted)

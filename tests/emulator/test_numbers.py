@@ -194,3 +194,30 @@ def test_carries_scales_and_the_smallest_normal(lines, wanted):
     out = np.zeros(1, np.uint32)
     run(ptx(lines, "st.u32 [out], r;"), [out])
     assert out[0] == wanted
+
+
+def test_ex2_gives_the_nearest_value():
+    random = np.random.default_rng(0)
+    edges = [
+        0.0,
+        -0.0,
+        127.99999,
+        128.0,
+        -126.0,
+        -149.0,
+        -149.5,
+        -150.0,
+        1e30,
+        -1e30,
+        np.inf,
+        -np.inf,
+        np.nan,
+    ]
+    values = np.concatenate([edges, random.uniform(-160, 130, 500), random.normal(size=511)]).astype(
+        np.float32
+    )
+    with np.errstate(over="ignore"):
+        wanted = np.exp2(values.astype(np.float64)).astype(np.float32)
+    lines = "mad.wide.u32 out, thread, 4, out; ld.global.b32 r, [out]; ex2.approx.f32 r, r;"
+    run(ptx(lines, "st.global.b32 [out], r;"), [values], block=1024)
+    np.testing.assert_array_equal(values, wanted)

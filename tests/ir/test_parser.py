@@ -9,8 +9,10 @@ from llvmlite import binding as llvm
 from support import KERNELS, ROOT, diagnose, kernel, run, store
 
 from nvptx_isel import check_ir, compile_ir, lower_ir, upgrade_ir
+from nvptx_isel.ir.instructions import Call
 from nvptx_isel.ir.layout import Layout, target_layout
 from nvptx_isel.ir.module import parse
+from nvptx_isel.ir.parse.items import ItemParser
 from nvptx_isel.ir.source import Source
 from nvptx_isel.limits import MAX_NESTING
 
@@ -115,13 +117,14 @@ def test_only_the_parsers_have_patterns_for_code():
     allowed = {
         *(f"compiler/{name}" for name in in_the_compiler),
         *("builder/choose", "builder/inline", "validate/names", "validate/operand_types"),
-        *("flags/arguments", "diagnostics/switches"),
+        *("flags/arguments", "diagnostics/switches", "regex"),
         *("emulator/runtime/formatting", "emulator/instructions/arithmetic/video"),
     }
     package, users = ROOT / "nvptx_isel", set()
     for path in package.rglob("*.py"):
-        imports = [node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Import)]
-        if any(name.name == "re" for node in imports for name in node.names):
+        nodes = ast.walk(ast.parse(path.read_text()))
+        imports = [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+        if any(name.name in ("re", "regex") for node in imports for name in node.names):
             users.add(str(path.relative_to(package).with_suffix("")))
     assert {
         name for name in users if not name.startswith(("ir/", "ptx/", "tables/", "cli/", "testing/"))
@@ -136,3 +139,52 @@ def test_a_use_in_the_first_item_is_found_once():
 def test_a_malformed_line_that_is_read_late_is_an_error_too():
     source = kernel("%a = add i32 %x, 1 %stray", "store ptr @llvm.nvvm.cp.async.bulk.commit.group, ptr %map")
     assert [one.code for one in diagnose(source)] == ["syntax"]
+
+
+def _fields(instruction):
+    names = [
+        "name",
+        "opcode",
+        "flags",
+        "type",
+        "operands",
+        "labels",
+        "attachments",
+        "start",
+        "at",
+        "flags_end",
+        "operands_end",
+        "end",
+    ]
+    if isinstance(instruction, Call):
+        names += [
+            "callee",
+            "asm",
+            "arguments",
+            "type_start",
+            "type_end",
+            "callee_start",
+            "callee_end",
+            "opening",
+            "attributes_end",
+        ]
+    return {name: getattr(instruction, name) for name in names}
+
+
+def _contents(body):
+    """Plain records of debug information are not kept."""
+    instructions = (one for one in body.instructions() if not one.opcode.startswith("#dbg_"))
+    return [(body.blocks[body.block_number(one)].name, _fields(one)) for one in instructions]
+
+
+def test_plain_lines_read_as_they_do_token_by_token():
+    """A parser that lists the uses of names takes no short cut."""
+    paths = [*KERNELS, *(ROOT / "docs").rglob("*.ll"), *(SUITES / "front-ends").glob("*.ll")]
+    for path in paths:
+        module = parsed(path.read_text())
+        for quick in [*module.functions, *module.declarations]:
+            parser = ItemParser(quick.span.source, quick.span.start)
+            parser.uses = []
+            slow = parser.function()
+            assert (quick.name, quick.name_span, quick.span) == (slow.name, slow.name_span, slow.span)
+            assert _contents(module.read(quick).body) == _contents(slow.body), path

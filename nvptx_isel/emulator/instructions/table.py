@@ -7,7 +7,16 @@ from .copies import bulk_copies, groups, launch_control, map_updates, tensor_cop
 from .decoding.names import Names
 from .decoding.reader import Decoder, Reader
 from .decoding.steps import Step
-from .matrices import matrix_moves, mma, tcgen05_allocation, tcgen05_mma, tcgen05_moves, wgmma, wmma
+from .matrices import (
+    matrix_moves,
+    mma,
+    tcgen05_allocation,
+    tcgen05_mma,
+    tcgen05_moves,
+    tcgen05_shift,
+    wgmma,
+    wmma,
+)
 from .memory import atomics, fences, loads
 from .synchronisation import barriers, mbarriers, warps
 
@@ -15,7 +24,7 @@ _MODULES = (
     *(integers, floats, bits, comparisons, conversions, moves, video),
     *(branches, calls, loads, atomics, fences, warps, barriers, mbarriers),
     *(groups, thread_copies, bulk_copies, tensor_copies, map_updates, launch_control),
-    *(matrix_moves, mma, wmma, wgmma, tcgen05_allocation, tcgen05_moves, tcgen05_mma),
+    *(matrix_moves, mma, wmma, wgmma, tcgen05_allocation, tcgen05_moves, tcgen05_shift, tcgen05_mma),
 )
 
 
@@ -29,8 +38,6 @@ DECODERS: dict[str, Decoder] = {
     **dict.fromkeys(integers.DECODERS.keys() & floats.DECODERS.keys(), _arithmetic),
 }
 """By the first words of an opcode. The longest match wins."""
-_LEFT_OPEN = "ashift", "decompress::lut::b"
-"""The text of the ISA does not say what these do to each element."""
 _LONGEST_KEY = max(key.count(".") + 1 for key in DECODERS)
 
 
@@ -41,7 +48,7 @@ def read(site: Site, names: Names) -> list[Step]:
     words = site.statement.words
     keys = (".".join(words[:count]) for count in range(min(len(words), _LONGEST_KEY), 0, -1))
     key = next((key for key in keys if key in DECODERS), None)
-    if not key or any(word in _LEFT_OPEN for word in words):
+    if not key:
         raise unsupported(site.opcode)
     reader = Reader(site, names, key)
     DECODERS[key](reader)

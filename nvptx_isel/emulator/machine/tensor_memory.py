@@ -2,11 +2,12 @@
 
 from ..base.addresses import Space
 from ..base.faults import Fault
+from ..base.threads import WARP
 from ..checks.accesses import AccessKind
 from ..checks.histories import begin_joint_access, check_access, clear_shadow, enter_shadow
 from ..checks.state import Accessor
 from ..native import inlined, native
-from ..native.primitives import count_ones, fill_bytes, lowest_bit
+from ..native.primitives import copy_bytes, count_ones, fill_bytes, lowest_bit, temporary
 from .cursors import UNWRITTEN
 from .faults import lane_fault
 from .state import TENSOR_LANES, Cta, Warp
@@ -112,6 +113,23 @@ def access_cells(
 def unwritten_cells(cta: Cta, cells: int) -> int:
     """The address of the bits that say which of some cells' are uninitialised."""
     return cells + cta.tensor_memory.shadow.size
+
+
+@native
+def shift_rows(
+    warp: Warp, lane: int, cta: Cta, reading: AccessKind, writing: AccessKind, first: int, count: int
+) -> None:
+    """In some columns, each lane takes the cells of the next. The last of every 32 keeps its own."""
+    reader = begin_tensor_access(temporary(Accessor), warp, reading, 1 << lane)
+    for row in range(WARP - 1, TENSOR_LANES, WARP):
+        access_cells(reader, warp, lane, cta, row, first, count)
+    writer = begin_tensor_access(temporary(Accessor), warp, writing, 1 << lane)
+    pitch = 4 * warp.launch.tensor_columns
+    for row in range(TENSOR_LANES):
+        if row % WARP != WARP - 1:
+            cells = access_cells(writer, warp, lane, cta, row, first, count)
+            copy_bytes(cells, cells + pitch, 4 * count)
+            copy_bytes(unwritten_cells(cta, cells), unwritten_cells(cta, cells) + pitch, 4 * count)
 
 
 @native

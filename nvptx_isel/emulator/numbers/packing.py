@@ -39,9 +39,8 @@ def store_word(address: int, size: int, value: int) -> None:
 
 
 @inlined
-def load_packed(address: int, index: int, bits: int) -> int:
-    """An element of an array that is packed from the lowest bit. It may read 7 bytes past the element."""
-    start = index * bits
+def load_bits(address: int, start: int, bits: int) -> int:
+    """Some bits of an array that is packed from the lowest bit. It may read 7 bytes past them."""
     return unsigned_shift(pointer(int, address + (start >> 3))[0], start & 7) & low_bits(bits)
 
 

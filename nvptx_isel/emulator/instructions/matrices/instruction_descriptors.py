@@ -51,6 +51,8 @@ class Plan(Struct):
     a_bits: int
     b_bits: int
     """That each element takes up."""
+    sparse_bits: int
+    """The metadata of a sparse A is as for elements of this width."""
     is_a_transposed: bool
     is_b_transposed: bool
     is_negated: bool
@@ -163,9 +165,9 @@ def read_plan(
     is_long = kind.endswith("f8f6f4") and field(31 if descriptor.is_scaled else 29)
     descriptor.needs_rubin_if(is_long, "the longer K")
     a_bits, b_bits = (
-        4 if descriptor.is_mxf4 or (is_long and one == "e2m1") else max(8, ELEMENT_TYPES[one].bits)
-        for one in (a_type, b_type)
+        max(ELEMENT_TYPES[one].bits, 0 if descriptor.is_mxf4 or is_long else 8) for one in (a_type, b_type)
     )
+    descriptor.refuse_if(is_long and field(15) and a_bits < 8, "transposes an A of under 8 bits with K = 64")
     k = descriptor.k_of_four_bits() if descriptor.is_mxf4 else 64 if is_long else 256 // a_bits
     rule = sum_rule(generation, a_bits)
     return Plan(
@@ -178,6 +180,7 @@ def read_plan(
         d_type=ELEMENT_TYPES[d_type],
         a_bits=a_bits,
         b_bits=b_bits,
+        sparse_bits=4 if descriptor.is_mxf4 else max(8, a_bits),
         is_a_transposed=field(15),
         is_b_transposed=field(16),
         is_negated=field(13) != field(14),

@@ -6,9 +6,9 @@ from ...base.threads import WARP, WHOLE_WARP
 from ...machine.cursors import Cursor, address_in, check_alignment, open_jointly, read_bytes, write_bytes
 from ...machine.splits import has_gathered_all
 from ...machine.state import Warp
-from ...native import U32, handler, native
+from ...native import U8, U32, handler, native
 from ...native.primitives import address_of, copy_bytes, pointer, temporary, temporary_array
-from ...numbers.packing import load_word, store_word, widen_chunk
+from ...numbers.packing import extended, load_word, store_word, widen_chunk
 from ..decoding.reader import Decoder, Reader
 from ..memory.loads import Transfer
 
@@ -25,6 +25,8 @@ class _MatrixMove(Transfer):
     is_transposed: bool
     narrow_bits: int
     """Of elements that are widened to a byte each."""
+    is_signed: bool
+    """Whether they are `.s4`. A row of those has 8 bytes and no padding."""
 
 
 @native
@@ -66,6 +68,13 @@ def _from_registers(warp: Warp, op: _MatrixMove, data: int) -> None:
         _transpose(op, data + _MOST_BYTES)
 
 
+@native
+def _extend_signs(row: int) -> None:
+    elements = pointer(U8, row)
+    for index in range(_ROW):
+        elements[index] = extended(elements[index], 8)
+
+
 @handler
 def _run_load(warp: Warp, op: _MatrixMove, lanes: int) -> None:
     """The first lanes each give a row."""
@@ -73,14 +82,18 @@ def _run_load(warp: Warp, op: _MatrixMove, lanes: int) -> None:
         return
     data = address_of(temporary_array(int, 2 * _MOST_BYTES // 8))
     cursor = open_jointly(temporary(Cursor), warp, op.place, op.kind, WHOLE_WARP)
+    size = _ROW // 2 if op.is_signed else _ROW
     for lane in range(8 * op.count):
         address = address_in(warp, op.place, lane)
         row = data + _ROW * lane
-        check_alignment(warp, lane, op.place.space, address, _ROW, "")
-        read_bytes(cursor, lane, address, _ROW, row, row + _MOST_BYTES)
+        check_alignment(warp, lane, op.place.space, address, size, "")
+        read_bytes(cursor, lane, address, size, row, row + _MOST_BYTES)
         if op.narrow_bits:
             widen_chunk(row, op.narrow_bits, 0)
             widen_chunk(row + _MOST_BYTES, op.narrow_bits, 0)
+        if op.is_signed:
+            _extend_signs(row)
+            _extend_signs(row + _MOST_BYTES)
     if op.is_transposed:
         _transpose(op, data)
         _transpose(op, data + _MOST_BYTES)
@@ -108,24 +121,30 @@ def _run_transpose(warp: Warp, op: _MatrixMove, lanes: int) -> None:
         _to_registers(warp, op, data)
 
 
-def _matrices(reader: Reader, shapes: dict[str, tuple[int, int, bool | None]]) -> dict[str, int]:
-    """`shapes` has the rows, the bytes of an element, and whether it must be transposed."""
+def _matrices(reader: Reader, shapes: dict[str, tuple[int, int, bool | None]], *types: str) -> dict[str, int]:
+    """`shapes` has the rows, the bytes of an element, and whether it must be transposed.
+
+    Elements of a byte may also have some other `types`.
+    """
     reader.need_all("sync", "aligned")
     reader.count(2)
     rows, size, must_transpose = shapes[reader.need(*shapes)]
     count = int(reader.need("x1", "x2", "x4")[1]) * rows // 8
     is_transposed = reader.has("trans")
-    reader.need(*(["b16"] if size == 2 else ["b8", "b8x16"]))
+    reader.need(*(["b16"] if size == 2 else ["b8", "b8x16", *types]))
     if must_transpose not in (None, is_transposed) or count > 4:
         raise unsupported(f"this form of {reader.key}")
     return {"count": count, "rows": rows, "size": size, "is_transposed": is_transposed}
 
 
 def _load(reader: Reader) -> None:
-    fields = _matrices(reader, {"m8n8": (8, 2, None), "m16n16": (16, 1, True), "m8n16": (8, 1, False)})
+    is_signed = reader.has("s4")
+    shapes = {"m8n8": (8, 2, None), "m16n16": (16, 1, True), "m8n16": (8, 1, False)}
+    fields = _matrices(reader, {"m8n16": shapes["m8n16"]}, "s8") if is_signed else _matrices(reader, shapes)
     reader.emit(
         _run_load,
-        narrow_bits=PADDED_SOURCES.get(reader.take(*PADDED_SOURCES), 0),
+        is_signed=is_signed,
+        narrow_bits=4 if is_signed else PADDED_SOURCES.get(reader.take(*PADDED_SOURCES), 0),
         place=reader.address(1, reader.space(Space.SHARED_CTA)),
         kind=reader.kind(is_collective=True),
         results=reader.results(0, "b32", fields["count"]),

@@ -11,6 +11,8 @@ from ...machine.faults import lane_fault, unsigned
 from ...machine.state import Warp
 from ...native import U8, U16, U32, Pointer, Struct, inlined, native
 from ...native.primitives import (
+    address_of,
+    copy_bytes,
     local_copy,
     lowest_bit,
     pointer,
@@ -20,13 +22,14 @@ from ...native.primitives import (
     unsigned_shift,
 )
 from ...numbers.factors import MOST_ROWS, ElementType, Factor
-from ...numbers.packing import load_packed
+from ...numbers.packing import load_bits
 
 Element = TypeVar("Element", bound=int)
 _SPANS = 0, 128, 128, -1, 64, -1, 32, -1
 """Of the swizzle, by bits 61 to 63. Hopper's codes are the even ones."""
 _ATOMS_OF_32_BYTES = 1
 _CHUNK = 16
+_CHUNK_BITS = 8 * _CHUNK
 _MOST_CHUNKS = MOST_ROWS // 4 + 1
 """In one line."""
 
@@ -146,37 +149,35 @@ def read_rows(
     Each element takes up some `bits`. Where that is more than its type has, 16 elements are packed at the
     start of each 16 bytes.
     """
-    each = 8 * _CHUNK // bits
-    first_chunk = first // each if matrix.is_transposed else 0
-    chunks = ((first + rows if matrix.is_transposed else factor.k) + each - 1) // each - first_chunk
-    lines = factor.k if matrix.is_transposed else rows
-    addresses = factor.chunks
+    is_transposed = matrix.is_transposed
+    lines = factor.k if is_transposed else rows
+    start = first if is_transposed else 0
+    count = rows if is_transposed else factor.k
+    first_chunk = start * bits // _CHUNK_BITS
+    chunks = ((start + count) * bits + _CHUNK_BITS - 1) // _CHUNK_BITS - first_chunk
     factor.chunk_count = lines * chunks
-    is_written = _find_chunks(
-        cursor, lane, matrix, 0 if matrix.is_transposed else first, lines, first_chunk, chunks, addresses
-    )
-    is_plain = is_written and type_.bits == bits and not (matrix.is_transposed and (first | rows) % each)
+    is_written = _find_chunks(cursor, lane, matrix, first - start, lines, first_chunk, chunks, factor.chunks)
+    is_plain = is_written and type_.bits == bits and not (start | count) * bits % _CHUNK_BITS
     if is_plain and bits == 16:
-        _put_chunks(U16, cursor.data, factor, matrix.is_transposed, lines, chunks, target)
+        _put_chunks(U16, cursor.data, factor, is_transposed, lines, chunks, target)
         return
     if is_plain and bits == 8:
-        _put_chunks(U8, cursor.data, factor, matrix.is_transposed, lines, chunks, target)
+        _put_chunks(U8, cursor.data, factor, is_transposed, lines, chunks, target)
         return
+    data = address_of(temporary_array(U8, _CHUNK * (_MOST_CHUNKS + 1)))
+    unwritten = address_of(temporary_array(U8, _CHUNK * (_MOST_CHUNKS + 1)))
     for line in range(lines):
         for chunk in range(chunks):
-            address = addresses[line * chunks + chunk]
-            locate(cursor, lane, address, _CHUNK)
-            for index in range(each):
-                along = (first_chunk + chunk) * each + index
-                row = along - first if matrix.is_transposed else line
-                if not 0 <= row < rows:
-                    continue
-                code = load_packed(cursor.data + address, index, type_.bits)
-                factor.put_code(target + row, line if matrix.is_transposed else along, code)
-                if not is_written:
-                    factor.is_unwritten[target + row] |= (
-                        load_packed(cursor.unwritten + address, index, type_.bits) != 0
-                    )
+            address = factor.chunks[line * chunks + chunk]
+            copy_bytes(data + _CHUNK * chunk, cursor.data + address, _CHUNK)
+            copy_bytes(unwritten + _CHUNK * chunk, cursor.unwritten + address, _CHUNK)
+        for index in range(count):
+            element = start + index
+            bit = (element & -16) * bits + element % 16 * type_.bits - first_chunk * _CHUNK_BITS
+            row = target + (index if is_transposed else line)
+            factor.put_code(row, line if is_transposed else index, load_bits(data, bit, type_.bits))
+            if not is_written:
+                factor.is_unwritten[row] |= load_bits(unwritten, bit, type_.bits) != 0
 
 
 @inlined

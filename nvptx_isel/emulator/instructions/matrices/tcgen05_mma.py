@@ -1,14 +1,20 @@
 """`tcgen05.mma`: a product into tensor memory, by one CTA or by a pair. It is done when it is issued."""
 
 from ...base.addresses import Space
-from ...base.faults import malformed
+from ...base.faults import malformed, unsupported
 from ...checks.accesses import AccessKind, Agent, Proxy
 from ...checks.state import Accessor
 from ...machine.code import Address, Op
 from ...machine.cursors import Cursor, address_in, open_jointly
 from ...machine.faults import lane_fault
-from ...machine.state import Cta, Warp
-from ...machine.tensor_memory import access_cells, begin_tensor_access, first_of_group, unwritten_cells
+from ...machine.state import TENSOR_LANES, Cta, Warp
+from ...machine.tensor_memory import (
+    access_cells,
+    begin_tensor_access,
+    first_of_group,
+    shift_rows,
+    unwritten_cells,
+)
 from ...native import U8, U32, Pointer, Struct, handler, inline, inlined, native
 from ...native.primitives import (
     address_of,
@@ -23,7 +29,7 @@ from ...native.primitives import (
 from ...numbers.aligned_sums import MOST_SUMS
 from ...numbers.factors import MOST_ROWS, PANEL, Factor
 from ...numbers.formats import decode_narrow, power_of_two
-from ...numbers.packing import has_set_bits, load_packed, low_bits
+from ...numbers.packing import has_set_bits, load_bits, low_bits
 from ...numbers.tensor_cores import (
     TensorCore,
     is_zero_group,
@@ -50,6 +56,7 @@ class _TensorProduct(Op):
     kind_name: str
     ctas: int
     is_stationary: bool
+    shifts_a: bool
     scale_block: int
     d: Address
     a: Address | None
@@ -193,7 +200,9 @@ def _load_a_from_cells(issue: _Issue, place: Address) -> None:
         )
         factor.is_unwritten[row] = has_set_bits(unwritten_cells(issue.cta, cells), 4 * columns)
         for k in range(plan.k):
-            factor.put_code(row, k, load_packed(cells, k, plan.a_bits) >> shift & low_bits(plan.a_type.bits))
+            factor.put_code(
+                row, k, load_bits(cells, k * plan.a_bits, plan.a_bits) >> shift & low_bits(plan.a_type.bits)
+            )
 
 
 @native
@@ -206,10 +215,10 @@ def _read_metadata(issue: _Issue, place: Address) -> None:
     plan = issue.plan
     address = address_in(warp, place, issue.lane)
     accessor = begin_tensor_access(temporary(Accessor), warp, issue.op.reading_scales, 1 << issue.lane)
-    is_wide = plan.a_bits > 8
+    is_wide = plan.sparse_bits > 8
     for row in range(plan.rows * plan.folds):
         lane = _lane_of(plan, row)
-        for group in range(plan.k * plan.a_bits // (32 if is_wide else 16)):
+        for group in range(plan.k * plan.sparse_bits // (32 if is_wide else 16)):
             holder = lane & ~8 | 2 * (group & 4) if is_wide else lane
             column = (address & 0xFFFF) + (plan.selector if is_wide else group // 8)
             shift = 2 * (lane & 8) + 4 * (group & 3) if is_wide else 4 * (group & 7)
@@ -217,8 +226,12 @@ def _read_metadata(issue: _Issue, place: Address) -> None:
             nibble = pointer(U32, cell)[0] >> shift & 15
             is_unwritten = pointer(U32, unwritten_cells(issue.cta, cell))[0] >> shift & 15 != 0
             issue.core.a.is_unwritten[row] |= is_unwritten
-            is_valid = place_sparse(issue.core, row, group, nibble, plan.a_bits)
-            if not is_valid and not is_unwritten and not is_zero_group(issue.core, row, group, plan.a_bits):
+            is_valid = place_sparse(issue.core, row, group, nibble, plan.sparse_bits)
+            if (
+                not is_valid
+                and not is_unwritten
+                and not is_zero_group(issue.core, row, group, plan.sparse_bits)
+            ):
                 raise lane_fault(
                     warp,
                     issue.lane,
@@ -338,6 +351,20 @@ def _accumulate_rows(issue: _Issue, accessor: Accessor, first_row: int) -> None:
 
 
 @native
+def _shift_a(issue: _Issue, place: Address) -> None:
+    """`.ashift` moves A once the product has read it."""
+    warp = issue.warp
+    op = issue.op
+    plan = issue.plan
+    if op.ctas * plan.rows < TENSOR_LANES:
+        raise lane_fault(warp, issue.lane, "run-bounds", ".ashift needs an M of 128 or 256")
+    if plan.rows * plan.folds < TENSOR_LANES:
+        raise unsupported(".ashift of a sparse A with 64 rows in each CTA")
+    column = address_in(warp, place, issue.lane) & 0xFFFF
+    shift_rows(warp, issue.lane, issue.cta, op.reading_cells, op.writing, column, plan.k * plan.a_bits // 32)
+
+
+@native
 def _multiply_in_cta(issue: _Issue) -> None:
     warp = issue.warp
     op = issue.op
@@ -352,6 +379,8 @@ def _multiply_in_cta(issue: _Issue) -> None:
         accessor = begin_tensor_access(temporary(Accessor), warp, op.writing, 1 << issue.lane)
         for row in range(first, first + total // 4, rows_at_once(issue.core, plan.n // plan.folds)):
             _accumulate_rows(issue, accessor, row)
+    if op.a and op.shifts_a:
+        _shift_a(issue, op.a)
 
 
 @handler
@@ -387,6 +416,8 @@ def _run_product(warp: Warp, op: _TensorProduct, lanes: int) -> None:
 
 
 def _multiply(reader: Reader) -> None:
+    if reader.has("decompress::lut::b"):
+        raise unsupported("decompress::lut::b, whose tables the ISA does not lay out")
     ctas = cta_group(reader)
     is_stationary = reader.has("ws")
     kind = reader.need(*(f"kind::{kind}" for kind in FACTORS)).removeprefix("kind::")
@@ -422,6 +453,7 @@ def _multiply(reader: Reader) -> None:
         kind_name=kind,
         ctas=ctas,
         is_stationary=is_stationary,
+        shifts_a="a" in fields and not is_stationary and reader.has("ashift"),
         d=reader.address(0, Space.TENSOR),
         b_descriptor=reader.value(2, "b64"),
         adds_d=reader.condition(position),
