@@ -119,3 +119,20 @@ def test_six_bits_have_no_padding_with_the_longer_k(a_operand):
     program = kernel(product("kind::f8f6f4", 3 << 7 | 3 << 10 | 1 << 29, a_operand), COMMIT)
     values = np.concatenate([E2M3, -E2M3])
     assert np.array_equal(result_of(program, packed(a, 6), packed(b, 6)), values[a] @ values[b].T)
+
+
+def test_a_copy_over_the_scales_of_a_product_is_a_warning_and_over_its_a_an_error():
+    def program(column):
+        descriptor = 2 << 17 | 1 << 23 | 1 << 27
+        operands = f"[base], [base + {A_COLUMN}], d1, {descriptor}, [base + 24], [base + 28], p"
+        multiply = (
+            f"setp.ne.u32 p, 0, 0; @leader tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale {operands};"
+        )
+        return kernel(
+            multiply, f"@leader tcgen05.cp.cta_group::1.32x128b.warpx4 [base + {column}], d0;", COMMIT
+        )
+
+    arguments = [np.zeros((128, 16), np.float32), *factors()]
+    [warning] = run(program(24), arguments, block=128).diagnostics
+    assert (warning.severity, warning.code) == ("warning", "run-race")
+    assert fault_of(program(A_COLUMN), arguments, block=128).code == "run-race"

@@ -15,7 +15,9 @@ clock says, for each agent, up to what time its accesses are known to have happe
 | `state.py`, `collection.py` | What the checker keeps, and how its garbage is freed |
 | `threads.py` | Release, acquire, fences and waits for asynchronous work |
 | `barriers.py`, `flags.py` | Order through barriers and their phases; order through atomics |
-| `histories.py` | For each word, the accesses that a later one may race with |
+| `accessors.py` | Who is making an access |
+| `pages.py`, `histories.py` | For each word, the accesses that a later one may race with |
+| `ranges.py`, `words.py` | The check of an access, and of each of its words |
 | `conflicts.py`, `spare_loads.py` | The verdict on two accesses |
 | `lifetimes.py` | The start and the end of launches and CTAs |
 | `host_accesses.py` | The copies that the host makes |

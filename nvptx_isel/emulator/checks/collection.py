@@ -9,7 +9,7 @@ from ..native.primitives import address_of, pointer, reference, size_of
 from .accesses import Access
 from .arena import Arena
 from .clocks import CLOCK_KINDS, Clock, ClockSet
-from .histories import page_count
+from .pages import page_count
 from .state import (
     PAGE_WORDS,
     SCOPE_COUNT,

@@ -3,8 +3,9 @@
 from ..native import entry, native
 from ..native.primitives import temporary
 from .accesses import AccessKind
-from .histories import begin_joint_access, check_access, enter_shadow
+from .accessors import begin_joint_access, enter_shadow
 from .lifetimes import begin_cta, new_cta_order
+from .ranges import check_access
 from .state import Accessor, Checker, Shadow, WarpOrder
 
 

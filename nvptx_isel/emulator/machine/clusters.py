@@ -2,8 +2,8 @@
 
 from ..base.addresses import Space
 from ..checks.barriers import new_barrier, reset_barrier
-from ..checks.histories import clear_shadow
 from ..checks.lifetimes import begin_cta, end_cta, new_cta_order, retire_cta
+from ..checks.pages import clear_shadow
 from ..native import Pointer, entry, native
 from ..native.primitives import address_of, count_ones, fill_bytes, lowest_bit, size_of
 from .cursors import UNWRITTEN

@@ -17,7 +17,8 @@ from ..base.addresses import (
 )
 from ..base.threads import WARP
 from ..checks.accesses import AccessKind
-from ..checks.histories import begin_access, begin_joint_access, check_access, enter_shadow, select_lane
+from ..checks.accessors import begin_access, begin_joint_access, enter_shadow, select_lane
+from ..checks.ranges import check_access
 from ..checks.state import Accessor, Shadow
 from ..native import U8, Pointer, Struct, inline, inlined, native, seldom
 from ..native.primitives import (

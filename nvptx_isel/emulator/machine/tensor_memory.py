@@ -4,7 +4,9 @@ from ..base.addresses import Space
 from ..base.faults import Fault
 from ..base.threads import WARP
 from ..checks.accesses import AccessKind
-from ..checks.histories import begin_joint_access, check_access, clear_shadow, enter_shadow
+from ..checks.accessors import begin_joint_access, enter_shadow
+from ..checks.pages import clear_shadow
+from ..checks.ranges import check_access
 from ..checks.state import Accessor
 from ..native import inlined, native
 from ..native.primitives import copy_bytes, count_ones, fill_bytes, lowest_bit, temporary

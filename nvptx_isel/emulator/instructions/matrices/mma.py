@@ -14,6 +14,7 @@ from ...numbers.formats import FORMATS, Format, decode_narrow
 from ...numbers.tensor_cores import Method, multiply_rows
 from ..decoding.reader import Decoder, Reader
 from ..decoding.steps import Record
+from .accumulators import multiply_into_registers
 from .fragments import (
     INTEGERS,
     Fragment,
@@ -21,7 +22,6 @@ from .fragments import (
     fragment,
     load_factor,
     method_fields,
-    multiply_into_registers,
     prepare_core,
     read_metadata,
 )

@@ -5,7 +5,7 @@ from typing import TypeVar
 from ...base.addresses import RANK_SHIFT, SHARED_OFFSET
 from ...base.faults import unsupported
 from ...base.swizzles import Atom, swizzled
-from ...checks.histories import LINE_BYTES, check_line
+from ...checks.ranges import LINE_BYTES, check_line
 from ...machine.cursors import Cursor, locate
 from ...machine.faults import lane_fault, unsigned
 from ...machine.state import Warp

@@ -4,7 +4,7 @@ from ...base.addresses import Space
 from ...base.faults import malformed, unsupported
 from ...base.threads import WARPGROUP, WHOLE_WARP
 from ...checks.accesses import AccessKind, Agent, Proxy
-from ...checks.histories import add_partner
+from ...checks.accessors import add_partner
 from ...checks.practices import Practice
 from ...checks.state import GroupKind
 from ...checks.threads import commit_group, wait_for_wgmma
@@ -20,16 +20,8 @@ from ...numbers.factors import ELEMENT_TYPES, Factor
 from ..copies.groups import GroupOp, read_pending
 from ..decoding.reader import Decoder, Reader
 from ..decoding.steps import ZERO, Place
-from .fragments import (
-    INTEGERS,
-    Product,
-    fragment,
-    load_factor,
-    method_fields,
-    multiply_into_registers,
-    prepare_core,
-    read_metadata,
-)
+from .accumulators import multiply_into_registers
+from .fragments import INTEGERS, Product, fragment, load_factor, method_fields, prepare_core, read_metadata
 from .mma import sparse_fields
 from .shared_matrices import SharedMatrix, check_lines, read_matrix_descriptor, read_rows
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from ...base.addresses import Space
 from ...base.faults import malformed
 from ...checks.accesses import SCOPES, AccessKind, Scope
-from ...checks.histories import is_settled_read
+from ...checks.accessors import is_settled_read
 from ...machine.code import Address, Op, Polls
 from ...machine.cursors import (
     UNWRITTEN,
