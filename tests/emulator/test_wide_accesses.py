@@ -79,3 +79,39 @@ def test_strict_asks_each_warp_of_a_group_to_wait_before_b_is_written(odd_warp):
 
     assert codes("") == []
     assert codes("@!q") == ["run-strict"]
+
+
+COPIES = (
+    "mov.u32 r4, tile; mad.lo.u32 r5, thread, 16, r4; st.shared.v4.b32 [r5], {0, 0, 0, 0}; bar.sync 0;"
+    "ld.global.b32 r, [other]; xor.b32 r, r, thread; mad.lo.u32 r6, r, 16, r4;"
+    "cp.async.cg.shared.global [r5], [out], 16; cp.async.wait_all;"
+)
+KEEP = "mad.wide.u32 d, thread, 4, out; st.global.b32 [d + 16], r0;"
+
+
+@pytest.mark.parametrize(
+    "access",
+    [
+        f"ld.shared.v4.b32 {FOUR}, [r6]; {KEEP}",
+        f"ld.shared.b32 r0, [r6 + 8]; {KEEP}",
+        f"ld.shared.u8 r0, [r6 + 13]; {KEEP}",
+        "st.shared.v4.b32 [r6], {7, 7, 7, 7};",
+        "red.shared.add.u32 [r6 + 4], 1;",
+        "cp.async.cg.shared.global [r6], [zeros], 16; cp.async.wait_all;",
+    ],
+)
+def test_a_lane_that_has_waited_for_its_cp_async_may_touch_only_its_own_chunk(access):
+    def arguments(other):
+        return [np.ones(64, np.int32), np.array([other], np.int32), np.zeros(4, np.int32)]
+
+    program = ptx(COPIES, access, pointers="out other zeros")
+    assert not run(program, arguments(0), block=32).diagnostics
+    assert fault_of(program, arguments(1), block=32).code == "run-race"
+    synchronised = ptx(COPIES, "bar.warp.sync -1;", access, pointers="out other zeros")
+    assert not run(synchronised, arguments(1), block=32).diagnostics
+
+
+def test_two_lanes_of_one_cp_async_race_for_a_chunk():
+    lines = "st.shared.b32 [mine], 0; bar.sync 0; mad.wide.u32 d, thread, 16, out;"
+    program = ptx(lines, "cp.async.cg.shared.global [tile], [d], 16; cp.async.wait_all;")
+    assert fault_of(program, [np.arange(8, dtype=np.int32)], block=2).code == "run-race"

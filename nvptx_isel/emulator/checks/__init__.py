@@ -18,6 +18,7 @@ clock says, for each agent, up to what time its accesses are known to have happe
 | `accessors.py` | Who is making an access |
 | `pages.py`, `histories.py` | For each word, the accesses that a later one may race with |
 | `ranges.py`, `words.py` | The check of an access, and of each of its words |
+| `copied_chunks.py` | One entry for all the lanes of a `cp.async` |
 | `conflicts.py`, `spare_loads.py` | The verdict on two accesses |
 | `lifetimes.py` | The start and the end of launches and CTAs |
 | `host_accesses.py` | The copies that the host makes |

@@ -17,6 +17,8 @@ from .state import (
     Shadow,
 )
 
+CHUNK_WORDS = 4
+"""Those of the longest vector that a thread copies."""
 _PURPOSE = "the record of accesses that finds races"
 
 

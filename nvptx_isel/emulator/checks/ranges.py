@@ -13,8 +13,9 @@ from ..native.primitives import (
 from .accesses import Agent
 from .accessors import is_settled_read, needs_a_record
 from .conflicts import is_cleared
+from .copied_chunks import enter_copied_chunk, separate_lanes
 from .histories import WHOLE_WORD, new_entry
-from .pages import history_at, new_histories, page_of
+from .pages import CHUNK_WORDS, history_at, new_histories, page_of
 from .state import (
     PAGE_WORDS,
     Accessor,
@@ -26,8 +27,7 @@ from .words import read_word, strong_word, synchronise_through, write_word
 LINE_BYTES = 128
 _LINE_WORDS = LINE_BYTES // 4
 """The histories of the words in a line are compared at once."""
-_CHUNK_BYTES = 16
-_CHUNK_WORDS = _CHUNK_BYTES // 4
+_CHUNK_BYTES = 4 * CHUNK_WORDS
 
 
 @native
@@ -65,7 +65,9 @@ def _check_words(accessor: Accessor, offset: int, size: int) -> None:
         _check_lines(accessor, offset, offset + size)
     else:
         for word in range(offset >> 2, offset + size >> 2):
-            _check_whole_word(accessor, page_of(accessor, word), word)
+            page = page_of(accessor, word)
+            separate_lanes(accessor, page, word & PAGE_WORDS - 1, 1)
+            _check_whole_word(accessor, page, word)
 
 
 @inlined
@@ -80,7 +82,7 @@ def _check_whole_word(accessor: Accessor, page: Page, word: int) -> None:
 def _is_uniform_chunk(histories: Pointer[History | None] | None, index: int) -> bool:
     differences = 0
     if histories:
-        for word in unrolled(_CHUNK_WORDS):
+        for word in unrolled(CHUNK_WORDS):
             differences |= address_of(histories[index + word]) ^ address_of(histories[index])
     return not differences
 
@@ -89,7 +91,7 @@ def _is_uniform_chunk(histories: Pointer[History | None] | None, index: int) -> 
 def _spread_over_chunk(histories: Pointer[History | None] | None, index: int) -> None:
     if histories:
         first = histories[index]
-        for word in unrolled(_CHUNK_WORDS):
+        for word in unrolled(CHUNK_WORDS):
             histories[index + word] = first
 
 
@@ -101,6 +103,11 @@ def _check_chunk(accessor: Accessor, word: int) -> None:
     if page.strong or not (_is_uniform_chunk(page.writes, index) and _is_uniform_chunk(page.reads, index)):
         check_line(accessor, word // _LINE_WORDS, 15 << word % _LINE_WORDS)
         return
+    kind = accessor.kind
+    if kind.agent == Agent.CP_ASYNC and kind.writes and enter_copied_chunk(accessor, page, index):
+        return
+    if page.copiers and (kind.writes or not is_cleared(accessor, history_at(page.writes, index))):
+        separate_lanes(accessor, page, index, CHUNK_WORDS)
     _check_whole_word(accessor, page, word)
     if not accessor.has_result:
         check_line(accessor, word // _LINE_WORDS, 14 << word % _LINE_WORDS)
@@ -117,6 +124,7 @@ def _check_word_by_word(accessor: Accessor, offset: int, size: int) -> None:
     for word in range(offset >> 2, end + 3 >> 2):
         bytes_ = WHOLE_WORD << max(offset - 4 * word, 0) & WHOLE_WORD >> max(4 * word + 4 - end, 0)
         page = page_of(accessor, word)
+        separate_lanes(accessor, page, word & PAGE_WORDS - 1, 1)
         accessor.has_result = accessor.has_new_reads = False
         if kind.scope:
             strong_word(accessor, page, word, bytes_)
@@ -151,6 +159,7 @@ def _as_the_word_before(histories: Pointer[History | None] | None, index: int) -
 def _are_cleared(
     accessor: Accessor, histories: Pointer[History | None] | None, index: int, words: int
 ) -> bool:
+    words &= ~(words << 1 & _as_the_word_before(histories, index))
     while words and is_cleared(accessor, history_at(histories, index + lowest_bit(words))):
         words &= words - 1
     return not words
@@ -165,9 +174,9 @@ def check_line(accessor: Accessor, line: int, words: int) -> None:
     is_writing = accessor.kind.writes
     is_recorded = is_writing or needs_a_record(accessor)
     repeats = words & words << 1
-    same_writes = repeats & _as_the_word_before(page.writes, index)
-    if is_writing or not _are_cleared(accessor, page.writes, index, words & ~same_writes):
-        repeats = same_writes
+    if is_writing or not _are_cleared(accessor, page.writes, index, words):
+        separate_lanes(accessor, page, index, _LINE_WORDS)
+        repeats &= _as_the_word_before(page.writes, index)
     repeats &= _as_the_word_before(page.reads, index) & _as_the_word_before(page.strong, index)
     while words:
         first = lowest_bit(words)

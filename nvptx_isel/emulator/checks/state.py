@@ -28,6 +28,8 @@ class History(Struct):
     """How many more entries may be added before the list is pruned."""
     bytes: U8
     """A bit for each byte of the word."""
+    is_of_a_warp: bool
+    """It is the only entry of chunks that different lanes copied to. `Page.copiers` says which had each."""
     least_scope: U8
     spread: U8
     """In a list of strong accesses: the narrowest of their scopes, and the scope that holds all their
@@ -57,6 +59,8 @@ class Page(Struct):
     strong: Pointer[History | None] | None
     """Strong accesses are kept apart, since most need no comparing with each other."""
     releases: Pointer[Release | None] | None
+    copiers: Pointer[U8] | None
+    """For each 16 bytes, the lane whose `cp.async` wrote them last."""
 
 
 class Shadow(Struct):
@@ -296,6 +300,7 @@ class Accessor(Struct):
     new_writes: History | None
     new_reads: History | None
     new_strong: History | None
+    warp_entry: History | None
     has_new_reads: bool
     releaser: ThreadClocks | None
     old_release: Release | None
