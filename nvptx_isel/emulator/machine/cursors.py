@@ -15,7 +15,7 @@ from ..base.addresses import (
     SHARED_WINDOW,
     Space,
 )
-from ..base.threads import WARP
+from ..base.threads import WARP, WHOLE_WARP
 from ..checks.accesses import AccessKind
 from ..checks.accessors import begin_access, begin_joint_access, enter_shadow, select_lane
 from ..checks.ranges import check_access
@@ -23,12 +23,10 @@ from ..checks.state import Accessor, Shadow
 from ..native import U8, Pointer, Struct, inline, inlined, native, seldom
 from ..native.primitives import (
     address_of,
-    bits_of,
     copy_bytes,
     fill_bytes,
     is_below,
     pointer,
-    prefetch,
     unsigned_shift,
 )
 from ..numbers.packing import extended, has_set_bits
@@ -155,6 +153,28 @@ def locate(cursor: Cursor, lane: int, address: int, size: int) -> int:
     if cursor.rights:
         _check_rights(cursor, lane, address, size)
     return size
+
+
+@inlined
+def locate_all(cursor: Cursor, place: Address, size: int, addresses: Pointer[int]) -> bool:
+    """Fill in the address of every lane.
+
+    Gives whether all are aligned, and in the variable or array of the first.
+    """
+    warp = cursor.warp
+    bases = warp.steering(place.base, WHOLE_WARP)
+    for lane in range(WARP):
+        addresses[lane] = displaced(warp, place, bases[lane])
+    lowest = highest = addresses[0]
+    bits = 0
+    for lane in range(WARP):
+        lowest = min(lowest, addresses[lane])
+        highest = max(highest, addresses[lane])
+        bits |= addresses[lane]
+    if bits & size - 1:
+        return False
+    locate(cursor, 0, addresses[0], size)
+    return not cursor.rights and cursor.start <= lowest and highest <= cursor.start + cursor.length - size
 
 
 @seldom
@@ -342,14 +362,6 @@ def check_race(cursor: Cursor, address: int, size: int, source: int) -> None:
         offset = address - cursor.base
         cursor.accessor.source = source - offset if source else 0
         check_access(cursor.accessor, offset, size)
-
-
-@native
-def prefetch_lanes(cursor: Cursor, place: Address, lanes: int) -> None:
-    """The rows of a large matrix miss the host's caches, and this lets those misses overlap."""
-    bases = cursor.warp.register(place.base).values
-    for lane in bits_of(lanes):
-        prefetch(cursor.data + bases[lane] + place.offset)
 
 
 @native

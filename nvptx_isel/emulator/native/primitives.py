@@ -234,13 +234,6 @@ def fill_bytes(target: int, byte: int, size: int) -> None:
     """All with one value."""
 
 
-@primitive(
-    "%p = inttoptr i64 %address to ptr\ncall void @llvm.prefetch.p0(ptr %p, i32 0, i32 3, i32 1)\nret void"
-)
-def prefetch(address: int) -> None:
-    """A hint to the host's cache. Any address is safe."""
-
-
 @primitive("""%a = inttoptr i64 %first to ptr
 %b = inttoptr i64 %second to ptr
 %order = call i32 @memcmp(ptr %a, ptr %b, i64 %size)

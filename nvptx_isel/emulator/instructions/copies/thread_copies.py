@@ -2,33 +2,34 @@
 
 from ...base.addresses import Space
 from ...base.faults import malformed
+from ...base.threads import WARP, WHOLE_WARP
 from ...checks.accesses import SCOPES, Agent, Proxy, Scope
+from ...checks.accessors import is_settled_read, needs_a_record
 from ...machine.cursors import (
     Cursor,
     address_in,
     begin_lane,
     check_alignment,
     check_race,
-    displaced,
-    locate,
+    locate_all,
     open_for_lanes,
-    prefetch_lanes,
     read_bytes,
     write_bytes,
 )
 from ...machine.faults import lane_fault
 from ...machine.state import Warp
-from ...native import handler, inlined
+from ...native import U8, handler, inlined, native
 from ...native.primitives import (
     address_of,
     bits_of,
     copy_bytes,
     count_ones,
     fill_bytes,
+    pointer,
     temporary,
     temporary_array,
+    words_equal_to,
 )
-from ...numbers.packing import has_set_bits
 from ..decoding.reader import Decoder, Reader
 from ..decoding.steps import Record
 from ..memory.loads import MOST_BYTES, Transfer, elements, get_elements
@@ -47,50 +48,79 @@ class _Send(Copy):
 
 
 @inlined
-def _copy_chunk(reading: Cursor, writing: Cursor, lane: int, source: int, target: int) -> bool:
-    """The commonest copy. Gives False, and copies nothing, if the source has uninitialised bits."""
-    locate(reading, lane, source, CHUNK)
-    if reading.unwritten and has_set_bits(reading.unwritten + source, CHUNK):
+def _bytes_to_read(op: _ThreadCopy, limit: int) -> int:
+    return op.size * (1 - limit) if op.is_limit_a_predicate else limit
+
+
+@native
+def _copy_whole_chunks(warp: Warp, op: _ThreadCopy, reading: Cursor, writing: Cursor) -> bool:
+    """The commonest copy: 16 initialised bytes for every lane.
+
+    Gives False, and copies nothing, for any other.
+    """
+    limits = warp.steering(op.limit, WHOLE_WARP)
+    if (
+        words_equal_to(limits, limits[0]) != WHOLE_WARP
+        or not _bytes_to_read(op, limits[0]) == op.size == CHUNK
+    ):
         return False
-    check_race(reading, source, CHUNK, 0)
-    locate(writing, lane, target, CHUNK)
-    check_race(writing, target, CHUNK, reading.data + source)
-    copy_bytes(writing.data + target, reading.data + source, CHUNK)
-    fill_bytes(writing.unwritten + target, 0, CHUNK)
+    sources = temporary_array(int, WARP)
+    targets = temporary_array(int, WARP)
+    if not (
+        locate_all(reading, op.source, CHUNK, sources) and locate_all(writing, op.target, CHUNK, targets)
+    ):
+        return False
+    unwritten = 0
+    for lane in range(WARP if reading.unwritten else 0):
+        bits = pointer(int, reading.unwritten + sources[lane])
+        unwritten |= bits[0] | bits[1]
+    if unwritten:
+        return False
+    chunks = address_of(temporary_array(U8, CHUNK * WARP))
+    for lane in range(WARP):  # In a loop of their own, the host's cache misses overlap.
+        copy_bytes(chunks + CHUNK * lane, reading.data + sources[lane], CHUNK)
+    if reading.is_checked and (needs_a_record(reading.accessor) or not is_settled_read(reading.accessor)):
+        for lane in range(WARP):
+            begin_lane(reading, lane)
+            check_race(reading, sources[lane], CHUNK, 0)
+    for lane in range(WARP):
+        begin_lane(writing, lane)
+        check_race(writing, targets[lane], CHUNK, chunks + CHUNK * lane)
+        copy_bytes(writing.data + targets[lane], chunks + CHUNK * lane, CHUNK)
+        fill_bytes(writing.unwritten + targets[lane], 0, CHUNK)
+    warp.launch.changes += 1
     return True
+
+
+@native
+def _copy_lane_by_lane(warp: Warp, op: _ThreadCopy, reading: Cursor, writing: Cursor, lanes: int) -> None:
+    data = address_of(temporary_array(int, 2 * CHUNK // 8))
+    size = op.size
+    for lane in bits_of(lanes):
+        count = _bytes_to_read(op, warp.value(op.limit, lane))
+        if not 0 <= count <= size:
+            raise lane_fault(
+                warp, lane, "run-bounds", f"this copies {size} bytes, and is told that its source has {count}"
+            )
+        fill_bytes(data, 0, 2 * CHUNK)
+        if count:
+            source = address_in(warp, op.source, lane)
+            check_alignment(warp, lane, Space.GLOBAL, source, size, "")
+            begin_lane(reading, lane)
+            read_bytes(reading, lane, source, count, data, data + CHUNK)
+        target = address_in(warp, op.target, lane)
+        check_alignment(warp, lane, Space.SHARED_CTA, target, size, "")
+        begin_lane(writing, lane)
+        write_bytes(writing, lane, target, size, data, data + CHUNK)
 
 
 @handler
 def _run_copy(warp: Warp, op: _ThreadCopy, lanes: int) -> None:
     reading = open_for_lanes(temporary(Cursor), warp, op.source, op.reading, lanes)
     writing = open_for_lanes(temporary(Cursor), warp, op.target, op.writing, lanes)
-    data = address_of(temporary_array(int, 2 * CHUNK // 8))
-    size = op.size
-    limits = warp.steering(op.limit, lanes)
-    targets = warp.steering(op.target.base, lanes)
-    is_prefetched = False
-    for lane in bits_of(lanes):
-        count = size * (1 - limits[lane]) if op.is_limit_a_predicate else limits[lane]
-        if not 0 <= count <= size:
-            raise lane_fault(
-                warp, lane, "run-bounds", f"this copies {size} bytes, and is told that its source has {count}"
-            )
-        source = displaced(warp, op.source, warp.value(op.source.base, lane)) if count else 0
-        target = displaced(warp, op.target, targets[lane])
-        check_alignment(warp, lane, Space.GLOBAL, source, size, "")
-        check_alignment(warp, lane, Space.SHARED_CTA, target, size, "")
-        begin_lane(reading, lane)
-        begin_lane(writing, lane)
-        if count and not is_prefetched:
-            locate(reading, lane, source, count)
-            prefetch_lanes(reading, op.source, lanes)
-            is_prefetched = True
-        if count != CHUNK or not _copy_chunk(reading, writing, lane, source, target):
-            fill_bytes(data, 0, 2 * CHUNK)
-            read_bytes(reading, lane, source, count, data, data + CHUNK)
-            write_bytes(writing, lane, target, size, data, data + CHUNK)
-    warp.launch.changes += 1
-    warp.launch.copied_bytes += size * count_ones(lanes)
+    if lanes != WHOLE_WARP or not _copy_whole_chunks(warp, op, reading, writing):
+        _copy_lane_by_lane(warp, op, reading, writing, lanes)
+    warp.launch.copied_bytes += op.size * count_ones(lanes)
     if warp.launch.has_timeline:
         warp.launch.host.mark(warp, "cp.async", "copy", "")
 
