@@ -93,7 +93,7 @@ class Factor(Struct):
 
     singles: Pointer[Float32] = inline(_ELEMENTS)
     single_powers: Pointer[Float32] = inline(_ELEMENTS)
-    """The values, and the `power_of` each.
+    """The values, and 2 to the exponent of each.
 
     They are exact but for f64, and for what scales make immoderate.
     """
