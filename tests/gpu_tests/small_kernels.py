@@ -27,3 +27,9 @@ def shout(x):
 @triton.jit
 def fetch(x, out):
     tl.store(out + tl.arange(0, 16), x.load([0, 0]).reshape(16))
+
+
+@triton.jit
+def sum_masked(x, out, n):
+    lanes = tl.arange(0, 256)
+    tl.store(out, tl.sum(tl.load(x + lanes, lanes < n)))

@@ -1,5 +1,6 @@
 """The driver and the plugin. All but the last two tests need Triton and torch."""
 
+import re
 import subprocess
 import sys
 from importlib import import_module
@@ -115,6 +116,20 @@ except Exception:
     result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (1, "True cuda:0\n")
     assert "small_kernels.py:7" in result.stderr and "1 launch of 1 kernel, with 1 error" in result.stderr
+
+
+@needs_triton
+@pytest.mark.parametrize(("maker", "status", "severity"), [("ones", 0, "warning"), ("empty", 1, "error")])
+def test_masked_lanes_do_not_excuse_memory_that_was_never_written(tmp_path, maker, status, severity):
+    script = tmp_path / "masked.py"
+    script.write_text(f"""import sys, torch
+sys.path.append({str(Path(__file__).parent)!r})
+from small_kernels import sum_masked
+sum_masked[(1,)](torch.{maker}(200, device="cuda"), torch.zeros(1, device="cuda"), 200)""")
+    command = [sys.executable, "-m", "nvptx_isel", "--emulate", "sm_90a", "--", sys.executable, script]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == status
+    assert re.search(rf"{severity}: .*\[run-uninitialised\]", result.stderr), result.stderr
 
 
 @needs_triton
