@@ -147,3 +147,19 @@ def test_a_read_that_comes_before_its_write_is_the_race_and_not_the_rubbish_that
     )
     assert fault_of(program, words(1), block=33, seed=seed).code == "run-race"
     assert fault_of(program, words(1), block=32, seed=seed).code == "run-uninitialised"
+
+
+@seeds
+def test_a_cta_may_exit_once_it_has_arrived_on_the_barrier_of_its_cluster(seed):
+    program = ptx(
+        "mov.u32 r, %cluster_ctarank; setp.eq.u32 p, r, 0;",
+        "@p st.global.b32 [out], 6; barrier.cluster.arrive; @p ret;",
+        "barrier.cluster.wait;",
+        BUMP,
+        "barrier.cluster.arrive;",
+    )
+    (out,) = words(1)
+    run(program, [out], 2, cluster=2, seed=seed)
+    assert out[0] == 7
+    late = program.replace("@p ret;", "@p st.global.b32 [out], 5; @p ret;")
+    assert fault_of(late, words(1), 2, cluster=2, seed=seed).code == "run-race"

@@ -157,7 +157,7 @@ def arrive_in_cluster(warp: Warp, lanes: int, is_relaxed: bool) -> None:
 @native
 def _count_in_cluster(cluster: Cluster, threads: int) -> None:
     cluster.missing_threads -= threads
-    if cluster.missing_threads or not threads:
+    if cluster.missing_threads:
         return
     end_generation(cluster.barrier)
     cluster.missing_threads = cluster.alive_threads
@@ -188,6 +188,7 @@ def stop_waiting_for(warp: Warp, lanes: int) -> None:
         barrier = cta.barriers[number]
         if barrier and barrier.is_open:
             _settle(warp, barrier)
-    if warp.launch.has_cluster_barrier:
-        count_exited(warp.order, lanes & ~warp.cluster_arrived, cta.cluster.barrier)
-        _count_in_cluster(cta.cluster, count_ones(lanes & ~warp.cluster_arrived))
+    awaited = lanes & ~warp.cluster_arrived
+    if warp.launch.has_cluster_barrier and awaited:
+        count_exited(warp.order, awaited, cta.cluster.barrier)
+        _count_in_cluster(cta.cluster, count_ones(awaited))
