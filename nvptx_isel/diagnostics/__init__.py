@@ -21,3 +21,12 @@ __all__ = [
     "usage_error",
     "with_severity",
 ]
+
+
+def __getattr__(name: str) -> type:
+    """Results that users have pickled name `Diagnostic` here. It loads late, to keep a start quick."""
+    if name != "Diagnostic":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .record import Diagnostic
+
+    return Diagnostic
