@@ -5,11 +5,8 @@ MAX_NESTING = 256
 DEFAULT_TIMEOUT = 60.0
 MAX_WORKER_MEMORY = 4 << 30
 
-RUN_INSTRUCTIONS = 1_000_000_000
-RUN_INSTRUCTIONS_PER_WARP = 50_000
-"""A run may take their sum, unless it is given another budget."""
-RUN_ACCESS_COST = 15
-"""In that default, a checked access counts as this many more, since it takes so much longer."""
+RUN_EFFORT = 1_000_000_000
+"""Unless a run has another budget, a cluster must end within the time of so many simple instructions."""
 RUN_MEMORY = 4 << 30
 MAX_RUN_REPORTS = 50
 """Distinct errors of one launch, and as many warnings."""

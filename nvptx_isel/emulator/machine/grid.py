@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..base.faults import Fault
+from .budget import Budget
 from .clusters import new_cluster
 from .code import Polls
 from .deadlock import deadlock
@@ -17,20 +17,13 @@ _LAST_SKIP = 1 << 44
 
 class Grid:
     def __init__(
-        self,
-        launch: Launch,
-        most_resident: int,
-        max_instructions: int,
-        access_cost: int,
-        between_turns: Callable[[], None],
+        self, launch: Launch, most_resident: int, budget: Budget, between_turns: Callable[[], None]
     ) -> None:
         self._launch = launch
         self._most_resident = most_resident
         self._between_turns = between_turns
         self._skip = _FIRST_SKIP
-        self._max_instructions = max_instructions
-        self._access_cost = access_cost
-        """How many instructions more each one that the checker hears of counts for."""
+        self._budget = budget
 
     def run(self) -> None:
         launch = self._launch
@@ -54,17 +47,9 @@ class Grid:
                 self._skip = _FIRST_SKIP
 
     def _take_turn(self, cluster: Cluster) -> int:
-        launch = self._launch
-        launch.turn_end = min(launch.instructions + _TURN, self._max_instructions + 1, 1 << 62)
+        self._launch.turn_end = self._budget.turn_end(_TURN)
         outcome = run_clusters(cluster)
-        accesses = launch.checker.time - launch.checker.launch_start
-        if launch.instructions + self._access_cost * accesses > self._max_instructions:
-            message = (
-                f"the run is past its limit of {self._max_instructions:,} instructions, summed over warps"
-            )
-            raise Fault(
-                "run-limit", message, help=["look for a loop that never ends, or raise max_instructions"]
-            )
+        self._budget.check()
         self._between_turns()
         return outcome
 

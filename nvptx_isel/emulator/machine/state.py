@@ -370,6 +370,8 @@ class Cluster(Struct):
 
 class Launch(Struct):
     instructions: int
+    spent: int
+    """The sum of what `spend` was told."""
     turn_end: int
     """The count of instructions at which Python gets a turn. Slow instructions bring it nearer."""
     changes: int
@@ -442,6 +444,7 @@ class Launch(Struct):
     def spend(self, instructions: int) -> None:
         """An instruction has taken as long as some ordinary ones."""
         self.turn_end -= instructions
+        self.spent += instructions
 
 
 @inlined

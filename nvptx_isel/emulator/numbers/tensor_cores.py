@@ -19,6 +19,8 @@ from .factors import MOST_K, MOST_ROWS, PANEL, ZERO_K, ElementType, Factor, plac
 from .formats import Format, Rounding, decode_single, nearest
 
 MOST_A_ROWS = 128
+PRODUCTS_PER_INSTRUCTION = 64
+"""So many take about as long as a simple instruction."""
 _SINGLE_NAN = 0x7FFFFFFF
 
 

@@ -4,20 +4,19 @@ import os
 import random
 from collections.abc import Callable
 from functools import cached_property
-from math import prod
 
 import numpy as np
 
 from ...diagnostics import CompileError, usage_error
 from ...diagnostics.record import Diagnostic
 from ...files import write
-from ...limits import RUN_ACCESS_COST, RUN_INSTRUCTIONS, RUN_INSTRUCTIONS_PER_WARP
 from ..base.addresses import FIRST_SHARED, Space
 from ..base.faults import Fault
 from ..checks.findings import Findings
 from ..checks.wording import LaunchRecord
 from ..instructions.decoding.special import UNIFORM
 from ..instructions.decoding.steps import Variable
+from ..machine.budget import Budget
 from ..machine.chips import chip_of, generation, resident_ctas
 from ..machine.grid import Grid
 from ..machine.state import Launch
@@ -86,16 +85,9 @@ class _Execution:
         self._host = LaunchHost(work, self._gpu.memory, self._findings, self._driver, checker.launch_start)
         self._host.timeline = Timeline() if self._settings.timeline else None
         launch = self._launch = self._new_launch(heap, self._host)
-        given = self._settings.max_instructions
-        default = RUN_INSTRUCTIONS + RUN_INSTRUCTIONS_PER_WARP * work.shape.cta_warps * prod(work.shape.grid)
+        budget = Budget(launch, self._settings.max_instructions)
         try:
-            Grid(
-                launch,
-                most_resident(work),
-                given or default,
-                0 if given else RUN_ACCESS_COST,
-                self._between_turns,
-            ).run()
+            Grid(launch, most_resident(work), budget, self._between_turns).run()
         except Fault as fault:
             fault.site = fault.site or (launch.warp.op.site if launch.warp and launch.warp.op else None)
             raise

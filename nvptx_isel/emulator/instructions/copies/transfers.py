@@ -261,7 +261,7 @@ def _land_in_one(
 def count_copy(warp: Warp, payload: Payload, track: str) -> None:
     launch = warp.launch
     launch.copied_bytes += payload.counted
-    launch.spend(payload.counted // 4)
+    launch.spend(payload.counted // 32)
     if launch.has_timeline:
         box = payload.box
         launch.host.mark(warp, track, "copy", box_name(box[0], box[1], box[2], box[3], box[4], box[5]))

@@ -25,6 +25,7 @@ from ...numbers.factors import (
 from ...numbers.formats import Rounding
 from ...numbers.packing import low_bits
 from ...numbers.tensor_cores import (
+    PRODUCTS_PER_INSTRUCTION,
     Method,
     TensorCore,
     is_zero_group,
@@ -127,7 +128,7 @@ def prepare_core(warp: Warp, op: Product, time: int) -> TensorCore:
     core.a.reset(op.k)
     if not time or core.b.read_at != time:
         core.b.reset(2 * op.k if op.metadata else op.k)
-    warp.launch.spend(op.m * op.n * op.k // 16)
+    warp.launch.spend(op.m * op.n * op.k // PRODUCTS_PER_INSTRUCTION)
     return core
 
 

@@ -31,6 +31,7 @@ from ...numbers.factors import MOST_ROWS, PANEL, Factor
 from ...numbers.formats import decode_narrow, power_of_two
 from ...numbers.packing import has_set_bits, load_bits, low_bits
 from ...numbers.tensor_cores import (
+    PRODUCTS_PER_INSTRUCTION,
     TensorCore,
     is_zero_group,
     multiply_rows,
@@ -410,7 +411,7 @@ def _run_product(warp: Warp, op: _TensorProduct, lanes: int) -> None:
         for rank in range(issue.first_rank, issue.first_rank + op.ctas):
             issue.cta = warp.cta.cluster.ctas[rank]
             _multiply_in_cta(issue)
-        warp.launch.spend(op.ctas * plan.rows * plan.n * plan.k // 16)
+        warp.launch.spend(op.ctas * plan.rows * plan.n * plan.k // PRODUCTS_PER_INSTRUCTION)
     if warp.launch.has_timeline:
         warp.launch.host.mark(warp, "tcgen05.mma", "product", "")
 

@@ -15,13 +15,23 @@ from ...machine.cursors import (
 from ...machine.faults import lane_fault
 from ...machine.state import Warp
 from ...native import handler, native
-from ...native.primitives import address_of, are_bytes_equal, bits_of, copy_bytes, temporary, temporary_array
+from ...native.primitives import (
+    address_of,
+    are_bytes_equal,
+    bits_of,
+    copy_bytes,
+    count_ones,
+    temporary,
+    temporary_array,
+)
 from ...numbers.packing import has_set_bits
 from ..arithmetic.floats import FLOATS
 from ..decoding.reader import SHARED, Decoder, Reader
 from .loads import MOST_BYTES, Transfer, elements, get_elements, polled, put_elements
 from .reductions import REDUCTIONS, Reduction, reduction_of, update_bytes
 
+_EFFORT = 24
+"""Of one lane's update, in simple instructions."""
 _TYPES = (
     "b16",
     "b32",
@@ -70,6 +80,7 @@ def _is_refused(warp: Warp, op: _Atomic, cursor: Cursor, failing: Cursor, lane: 
 def _run_atomic(warp: Warp, op: _Atomic, lanes: int) -> None:
     place = op.place
     cursor = open_for_lanes(temporary(Cursor), warp, place, op.kind, lanes)
+    warp.launch.spend(_EFFORT * count_ones(lanes))
     failing = temporary(Cursor)
     bases = warp.steering(place.base, lanes)
     size = op.count * op.size
