@@ -54,7 +54,7 @@ def main() -> NoReturn:
         status = 130
     except BrokenPipeError:
         status = 141  # What a shell reports for SIGPIPE.
-    # Everything is flushed. This skips freeing the module.
+    # Everything is flushed. This skips freeing what is left.
     os._exit(status)
 
 

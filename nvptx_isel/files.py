@@ -5,7 +5,6 @@ import os
 import stat
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
 from .diagnostics import CompileError, about_file, usage_error
 from .limits import MAX_INPUT_BYTES
@@ -21,15 +20,21 @@ def modules_in(paths: Iterable[str]) -> list[str]:
         if not os.path.exists(path):
             raise usage_error(f"there is no {path}")
         if os.path.isdir(path):
-            below = (file for file in sorted(Path(path).rglob("*.ll")) if file.is_file())
-            found += [str(file) for file in below if not _is_hidden(file.relative_to(path))]
+            found += _modules_below(path)
         else:
             found.append(path)
     return list(dict.fromkeys(found))
 
 
-def _is_hidden(path: Path) -> bool:
-    return any(part.startswith(".") for part in path.parts)
+def _modules_below(folder: str) -> list[str]:
+    from pathlib import Path  # A compilation does without it.
+
+    found = []
+    for file in sorted(Path(folder).rglob("*.ll")):
+        is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+        if file.is_file() and not is_hidden:
+            found.append(str(file))
+    return found
 
 
 def write(destination: str, data: bytes, make_folder: bool = False) -> None:

@@ -45,7 +45,7 @@ def test_only_the_files_that_a_module_names_are_read(line, files):
 def test_a_quiet_command_leaves_the_slow_imports_out(flags):
     imported = after_a_command("sys.modules", TESTS / "kernels" / "clang22_copy2d_O2.ll", *flags)
     assert "nvptx_isel.compiler.pipeline" in imported
-    assert imported & {"llvmlite", "rich", "numpy"} == set()
+    assert imported & {"llvmlite", "rich", "numpy", "dataclasses"} == set()
 
 
 def test_the_index_leads_to_every_name():

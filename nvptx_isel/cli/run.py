@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from ..diagnostics.record import Diagnostic
 
 _MOST_JOBS = 256
+_never_freed: list[Input] = []
+"""The only input. The process ends sooner than a large module is freed."""
 
 
 class _Outcome(NamedTuple):
@@ -118,6 +120,8 @@ def _compile_all(arguments: Arguments, options: Options, reporter: Reporter, fil
                 diagnostics = check_ptx(file, options.cpu)
                 return _Outcome(diagnostics, bool(diagnostics))
             source = _read(file, options)
+            if len(files) == 1:
+                _never_freed.append(source)
             if is_in_place and source.is_bitcode:
                 message = "this is bitcode, and the upgraded module is text"
                 raise CompileError(about_file(source.module.name, "io", message, help=["choose another -o"]))

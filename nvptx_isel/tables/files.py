@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from ..cache import cache_folder
@@ -65,14 +64,19 @@ def read_file(path: str, shown_as: str) -> Node:
     return root
 
 
+def _bytes_of(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
 @cache
 def built_in_file(name: str) -> Node:
     """Parsing TOML is slow, so what a file says is cached, with its text and under that text's checksum."""
     path = os.path.join(_HOME, name)
-    text = Path(path).read_bytes()
+    text = _bytes_of(path)
     entry = os.path.join(cache_folder(), "tables", f"{zlib.crc32(text):08x}")
     with suppress(OSError, EOFError, ValueError, TypeError):
-        cached_text, value = marshal.loads(Path(entry).read_bytes())
+        cached_text, value = marshal.loads(_bytes_of(entry))
         if cached_text == text:
             return Node(value, name)
     root = read_file(path, name)
@@ -82,6 +86,8 @@ def built_in_file(name: str) -> Node:
 
 
 def built_in_texts() -> list[bytes]:
+    from pathlib import Path  # A compilation does without it.
+
     return [path.read_bytes() for kind in KINDS for path in sorted(Path(_HOME, kind).rglob("*.toml"))]
 
 

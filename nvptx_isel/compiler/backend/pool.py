@@ -53,7 +53,9 @@ class Job:
         if not worker:
             return
         is_sound = reply and reply.status not in ("died", "timeout")
-        if is_sound and not self._is_last and worker.served < _RETIRE_AFTER_BYTES:
+        if is_sound and self._is_last:
+            return  # It is ending by itself, and is reaped when the host ends.
+        if is_sound and worker.served < _RETIRE_AFTER_BYTES:
             with _lock:
                 _idle.append(worker)
         else:

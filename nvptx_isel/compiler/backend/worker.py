@@ -4,6 +4,7 @@ It runs as a script and imports nothing from this package. Requests come on stan
 on standard output, each a marshalled tuple. Whatever LLVM prints goes to standard error.
 """
 
+import gc
 import marshal
 import os
 import resource
@@ -12,7 +13,11 @@ import threading
 import time
 from typing import Any
 
-from llvmlite import binding as llvm
+gc.disable()  # The import makes many objects and no garbage, and a cold start waits for it.
+from llvmlite import binding as llvm  # noqa: E402
+
+gc.freeze()
+gc.enable()
 
 Machine = tuple[str, str, str, int]
 """A triple, a processor, its features and the -O level."""
