@@ -5,12 +5,11 @@ import hashlib
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from .cache import cache_folder
+from .cache import announce, cache_folder
 from .diagnostics import usage_error
 
 WARNINGS = "-Wall", "-Werror"
@@ -39,7 +38,7 @@ def built_folder(name: str, sources: Mapping[str, str], key: object, build: Call
     final = Path(cache_folder(), f"{name}-{digest}")
     if final.is_dir():
         return final
-    sys.stderr.write(f"nvptx-isel: building {name}, once for this machine\n")
+    announce(f"building {name}")
     try:
         final.parent.mkdir(parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(dir=final.parent))

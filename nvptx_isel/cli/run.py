@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..cache import silence_announcements
 from ..compiler.inputs import Input, read_input
 from ..compiler.options import Options
 from ..compiler.pipeline import Outcome, check_module, compile_module, lower_module, upgrade_module
@@ -38,6 +39,8 @@ def run(argv: Sequence[str]) -> int:
             write(STANDARD, (help_text() if arguments.help else f"nvptx-isel {VERSION}\n").encode())
             return 0
         reporter.is_json = arguments.format == "json"
+        if reporter.is_json:
+            silence_announcements()
         arguments.option_files = option_files
         options = read_options(arguments)
         if not arguments.check:

@@ -33,6 +33,13 @@ def launch(folder, old="", new="", *words):
     return run(folder / "kernel.ptx", "--run", folder / "launch.toml", *words)
 
 
+def test_the_first_start_of_all_prints_only_json_if_asked_to(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("NVPTX_ISEL_CACHE", str(tmp_path / "cache"))
+    result = launch(folder, "", "", "--format=json")
+    assert json.loads(result.stderr)["diagnostics"] == []
+    assert list((tmp_path / "cache" / "native").iterdir())
+
+
 def test_the_first_format_still_runs_and_saves(folder):
     result = launch(folder)
     assert (result.returncode, result.stdout, result.stderr) == (0, "", SUMMARY)

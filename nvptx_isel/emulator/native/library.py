@@ -4,7 +4,6 @@ import ctypes
 import hashlib
 import json
 import os
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple
 import llvmlite
 from llvmlite import binding as llvm
 
-from ...cache import cache_folder
+from ...cache import announce, cache_folder
 from ...diagnostics import CompileError
 from ...files import write
 from .functions import NativeFunction
@@ -23,7 +22,6 @@ from .translation import Translation
 
 _EMULATOR = Path(__file__).parent.parent
 _DIGEST_BYTES = 32
-_NOTICE = "nvptx-isel: compiling the emulator's native code, once for this machine\n"
 
 _lock = threading.RLock()
 _loaded: list[object] = []
@@ -104,7 +102,7 @@ def _read(path: str) -> _Compiled | None:
 
 
 def _compile(exported: list[NativeFunction]) -> _Compiled:
-    sys.stderr.write(_NOTICE)
+    announce("compiling the emulator's native code")
     translation = Translation(exported)
     return _Compiled(
         machine_code(translation.text), list(translation.tables.strings), translation.python_calls
