@@ -19,6 +19,7 @@ from ...native.primitives import (
     address_of,
     bits_of,
     copy_words,
+    count_ones,
     local_copy,
     reference,
     temporary_array,
@@ -26,6 +27,8 @@ from ...native.primitives import (
 )
 
 Words = Pointer[int]
+
+_LANES_PER_INSTRUCTION = 4
 
 
 class Spread(IntEnum):
@@ -64,6 +67,7 @@ class Operation(NativeFunction):
         super().__init__(source, "alwaysinline")
         kind = self.parameters["op"]
         self.kind: type[Lanewise] = kind
+        self.is_hot = is_hot
         self.loop = (_all_lanes_at_once if is_hot else _lane_by_lane)(self, kind)
         self.spread = spread
         self.opaque = opaque
@@ -107,6 +111,15 @@ def compute(op: Lanewise, result: Register, a: Register, b: Register, c: Registe
 
 @handler
 def run_lanewise(warp: Warp, op: Lanewise, lanes: int) -> None:
+    compute(
+        op, warp.register(op.result), warp.register(op.a), warp.register(op.b), warp.register(op.c), lanes
+    )
+
+
+@handler
+def run_lane_by_lane(warp: Warp, op: Lanewise, lanes: int) -> None:
+    """An operation that is not hot, which takes longer the more lanes it has."""
+    warp.launch.spend(count_ones(lanes) // _LANES_PER_INSTRUCTION)
     compute(
         op, warp.register(op.result), warp.register(op.a), warp.register(op.b), warp.register(op.c), lanes
     )

@@ -11,7 +11,7 @@ from ...base.faults import Site, malformed, unsupported
 from ...checks.accesses import AccessKind, DataFlow
 from ...machine.code import Polls
 from ...numbers.formats import FORMATS, code_of
-from .lanewise import Operation, added, copied, exclusive_or, run_lanewise, run_packed
+from .lanewise import Operation, added, copied, exclusive_or, run_lane_by_lane, run_lanewise, run_packed
 from .names import Found, Linker, Names
 from .special import CLOCKS, OF_THE_LAUNCH, UNIFORM, VARYING, Source, read_special
 from .steps import NOWHERE, ZERO, Operand, Place, Record, Step, Variable, Virtual, constant_operand
@@ -307,7 +307,8 @@ class Reader:
         """A lanewise operation."""
         a, b, c = (*sources, ZERO, ZERO)[:3]
         fields = {**_fields_of(operation, result.mask), **fields, "result": result, "a": a, "b": b, "c": c}
-        self._steps.append(Step(self.site, (run_lanewise, operation.kind), fields, is_pure=True))
+        run = run_lanewise if operation.is_hot else run_lane_by_lane
+        self._steps.append(Step(self.site, (run, operation.kind), fields, is_pure=True))
         return self._steps[-1]
 
     def computed(self, operation: Operation, width: int, *sources: Operand, **fields: Any) -> Virtual:
