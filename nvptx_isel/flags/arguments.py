@@ -11,13 +11,14 @@ from ..compiler.select.header import ONLY_64_BITS, usable_triple
 from ..diagnostics import did_you_mean, usage_error
 from ..diagnostics.switches import WARNINGS, read_warnings
 from ..limits import MAX_TABLE_BYTES
+from ..regex import regex
 from ..tables.load import Tables, model_of
 from . import table
 
 _HELP = "nvptx-isel --help lists the options"
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 _MOST_FILES_OF_WORDS = 100
-_QUOTED_OR_COMMENT = r"""(?s)(?P<quoted>'[^']*'|"(?:[^"\\]|\\.)*"|\\.#?)|(?<!\S)#[^\n]*"""
+_QUOTED_OR_COMMENT = regex(r"""(?P<quoted>'[^']*'|"(?:[^"\\]|\\.)*"|\\.#?)|(?<!\S)#[^\n]*""", re.S)
 
 
 class Arguments(argparse.Namespace):
@@ -128,7 +129,7 @@ def _words_in(path: str) -> list[str]:
             text = file.read(MAX_TABLE_BYTES + 1)
         if len(text) > MAX_TABLE_BYTES:
             raise ValueError(f"it is larger than the limit of {MAX_TABLE_BYTES >> 20} MiB")
-        return shlex.split(re.sub(_QUOTED_OR_COMMENT, lambda found: found["quoted"] or "", text))
+        return shlex.split(_QUOTED_OR_COMMENT.sub(lambda found: found["quoted"] or "", text))
     except (OSError, ValueError) as error:
         raise usage_error(f"cannot read the options in {path}: {error}") from None
 

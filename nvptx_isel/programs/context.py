@@ -95,10 +95,12 @@ class Context:
     def stream(self, handle: int) -> Stream:
         if handle == _PER_THREAD or (not handle and self.call.has_default_stream_per_thread):
             return self._thread_streams[self.call.thread]
-        is_of_torch = handle < _FIRST_HANDLE and self.client.symbol(
-            "emulated_find"
-        )  # Those are all in one order.
-        return self.streams.legacy if handle in (0, _LEGACY) or is_of_torch else self.get(handle, Stream)
+        if handle in (0, _LEGACY):
+            return self.streams.legacy
+        is_of_torch = handle < _FIRST_HANDLE and self.client.symbol("emulated_find")
+        if is_of_torch:  # Its streams are all in one order.
+            return self.streams.legacy
+        return self.get(handle, Stream)
 
     def constant_string(self, text: str) -> int:
         if text not in self.strings:

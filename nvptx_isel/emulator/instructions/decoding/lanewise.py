@@ -120,9 +120,7 @@ def run_lanewise(warp: Warp, op: Lanewise, lanes: int) -> None:
 def run_lane_by_lane(warp: Warp, op: Lanewise, lanes: int) -> None:
     """An operation that is not hot, which takes longer the more lanes it has."""
     warp.launch.spend(count_ones(lanes) // _LANES_PER_INSTRUCTION)
-    compute(
-        op, warp.register(op.result), warp.register(op.a), warp.register(op.b), warp.register(op.c), lanes
-    )
+    run_lanewise(warp, op, lanes)
 
 
 @seldom
