@@ -55,15 +55,20 @@ class _Run:
         living.add(self)
 
     def execute(self, command: list[str], timeout: float) -> tuple[int, str]:
-        self._process = subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-            start_new_session=True,
-        )
+        # A signal waits until `stop` knows the process, or that would outlive the host.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+        try:
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+                start_new_session=True,
+            )
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         log = self._process.communicate(timeout=min(timeout, 1e6))[0]
         return self._process.returncode, log.replace(self.folder + os.sep, "")
 
